@@ -1,0 +1,72 @@
+"""Checks and index arithmetic that stand between users' arrays and the kernels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from hmmkit.errors import HmmkitError
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+
+def for_kernel(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
+    """Contiguous and writable, since Numba would compile a kernel again for any other kind of array."""
+    array = np.asarray(values, dtype=dtype, order="C")
+    return array if array.flags.writeable and array.flags.aligned else array.copy()
+
+
+def precision_of(values: ArrayLike) -> np.dtype[Any]:
+    """float32 stays float32; everything else is computed in float64."""
+    return np.dtype(np.float32 if np.asarray(values).dtype.type is np.float32 else np.float64)
+
+
+def as_frames(values: ArrayLike, dtype: DTypeLike, width: int | None = None) -> Floats:
+    """A (frames, width) array of finite numbers, ready for a kernel."""
+    frames = for_kernel(values, dtype)
+    if frames.ndim != 2 or (width is not None and frames.shape[1] != width):
+        wanted = "dimensions" if width is None else width
+        raise HmmkitError(f"the frames have shape {frames.shape}, but (frames, {wanted}) is needed")
+    if frames.size and not (np.isfinite(frames.min()) and np.isfinite(frames.max())):
+        frame, column = np.argwhere(~np.isfinite(frames))[0]
+        raise HmmkitError(
+            f"frame {frame} holds {frames[frame, column]} in column {column}; values must be finite"
+        )
+    return frames
+
+
+def as_indices(values: ArrayLike, size: int, what: str, lowest: int = 0) -> Ints:
+    """A vector of int32 indices, each checked to lie in [lowest, size)."""
+    indices = np.asarray(values)
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise HmmkitError(f"{what} must be a list of whole numbers")
+    if indices.size and (indices.min() < lowest or indices.max() >= size):
+        outside = indices[(indices < lowest) | (indices >= size)][0]
+        raise HmmkitError(f"{what} holds {outside}, outside the range {lowest} to {size - 1}")
+    return for_kernel(indices, np.int32)
+
+
+def offsets_of(counts: ArrayLike) -> Ints:
+    """Where each of several runs starts, and where the last ends: (2, 3) gives (0, 2, 5)."""
+    return np.concatenate(([0], np.cumsum(counts))).astype(np.int32)
+
+
+def owners_of(offsets: Ints) -> Ints:
+    """The run that each entry belongs to: offsets (0, 2, 5) give (0, 0, 1, 1, 1)."""
+    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+
+
+def ranges(starts: Ints, counts: Ints) -> Ints:
+    """Several aranges joined: starts (7, 2) and counts (2, 3) give (7, 8, 2, 3, 4)."""
+    offsets = offsets_of(counts)
+    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1], dtype=np.int32)
+
+
+def sum_by(groups: Ints, values: NDArray[Any], size: int) -> Floats:
+    """Add up the rows of `values` that have the same group: (size, ...) in float64."""
+    width = int(np.prod(values.shape[1:]))
+    cells = groups.astype(np.intp)[:, None] * width + np.arange(width)
+    sums = np.bincount(cells.ravel(), values.ravel(), size * width)
+    return sums.astype(np.float64, copy=False).reshape(size, *values.shape[1:])

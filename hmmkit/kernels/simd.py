@@ -1,0 +1,242 @@
+"""A vector type for kernels, two machine registers wide, in float32 or float64.
+
+LLVM vectorises plain loops only when it can prove it safe, and never keeps a tile of sums in registers. With
+this type a kernel says so itself. Vectors take + - * / with each other and with scalars. Each operation is
+written twice: as the NumPy function that defines it, which runs when the JIT is off, and as LLVM code.
+Offsets count elements from the start of a contiguous array of any shape.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from hmmkit.kernels.jit import Function
+
+Vector = Any
+
+
+def _register_bytes() -> int:
+    features = binding.get_host_cpu_features()
+    return 64 if features.get("avx512f") else 32 if features.get("avx") else 16
+
+
+VECTOR_BYTES = 2 * _register_bytes()
+_INT32 = ir.IntType(32)
+
+
+class _VectorType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        self.lanes = VECTOR_BYTES * 8 // dtype.bitwidth
+        super().__init__(f"Vector({self.lanes} x {dtype})")
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _VectorType) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager[vector.dtype].get_value_type(), vector.lanes))
+
+
+class _Call:
+    """What a code generator needs to know of one call."""
+
+    def __init__(self, context: Any, builder: Any, signature: Any, values: Any) -> None:
+        self.context, self.builder, self.kinds, self.values = context, builder, signature.args, values
+        self.kind = _vector_of(*self.kinds)
+        self.type = context.get_value_type(self.kind)
+
+    def vector(self, position: int) -> Any:
+        """An argument as a vector; a scalar goes to every lane."""
+        value, kind = self.values[position], self.kinds[position]
+        if isinstance(kind, _VectorType):
+            return value
+        scalar = self.context.cast(self.builder, value, kind, self.kind.dtype)
+        single = self.builder.insert_element(self.type(ir.Undefined), scalar, _INT32(0))
+        return self.shuffle(single, [0] * self.kind.lanes)
+
+    def shuffle(self, vector: Any, order: list[int]) -> Any:
+        return self.builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(order))(order))
+
+    def address(self) -> Any:
+        """The vector that starts in the first argument, an array, at the second."""
+        data = self.context.make_array(self.kinds[0])(self.context, self.builder, self.values[0]).data
+        offset = self.context.cast(self.builder, self.values[1], self.kinds[1], types.intp)
+        return self.builder.bitcast(self.builder.gep(data, [offset], inbounds=True), self.type.as_pointer())
+
+    def bits(self, value: int) -> Any:
+        """An integer vector whose lanes are as wide as the floats."""
+        return ir.VectorType(ir.IntType(self.kind.dtype.bitwidth), self.kind.lanes)([value] * self.kind.lanes)
+
+    @property
+    def layout(self) -> tuple[int, int]:
+        """The floats' mantissa bits and exponent bias."""
+        info = np.finfo(str(self.kind.dtype))
+        return info.nmant, info.maxexp - 1
+
+
+def _vector_of(*kinds: Any) -> Any:
+    return next(
+        (_VectorType(kind.dtype) for kind in kinds if isinstance(kind, _VectorType | types.Array)), None
+    )
+
+
+def _compiled(generate: Callable[[_Call], Any], returns: Any = _vector_of) -> Callable[[Function], Function]:
+    def register(function: Function) -> Function:
+        count = function.__code__.co_argcount
+        typer = [lambda a: returns(a), lambda a, b: returns(a, b), lambda a, b, c: returns(a, b, c)][
+            count - 1
+        ]
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, *[types.Any] * count)(lambda *call: generate(_Call(*call)))
+        return function
+
+    return register
+
+
+def _overload(operation: Any, instruction: str) -> None:
+    def generate(*arguments: Any) -> Any:
+        call = _Call(*arguments)
+        return getattr(call.builder, instruction)(call.vector(0), call.vector(1), flags=["contract"])
+
+    def returns(a: Any, b: Any) -> Any:
+        return next((kind for kind in (a, b) if isinstance(kind, _VectorType)), None)
+
+    type_callable(operation)(lambda context: returns)
+    for kinds in (_VectorType, _VectorType), (_VectorType, types.Number), (types.Number, _VectorType):
+        lower_builtin(operation, *kinds)(generate)
+
+
+for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("truediv", "fdiv"):
+    _overload(getattr(operator, _name), _instruction)
+    _overload(getattr(operator, f"i{_name}"), _instruction)
+
+
+@_compiled(lambda call: call.context.get_constant(types.intp, call.kind.lanes), lambda array: types.intp)
+def lanes(array: Any) -> int:
+    """How many of the array's elements fill a vector: a constant once compiled."""
+    return int(VECTOR_BYTES // array.itemsize)
+
+
+@_compiled(lambda call: call.vector(1))
+def splat(like: Any, value: Any) -> Vector:
+    """`value` in every lane, at the precision of the array or vector `like`."""
+    return np.full(lanes(like), value, like.dtype)
+
+
+@_compiled(lambda call: call.builder.load(call.address(), align=1))
+def load(array: Any, offset: Any) -> Vector:
+    return array.reshape(-1)[offset + np.arange(lanes(array))]
+
+
+def _store(call: _Call) -> Any:
+    call.builder.store(call.vector(2), call.address(), align=1)
+    return call.context.get_dummy_value()
+
+
+@_compiled(_store, lambda array, offset, vector: types.none)
+def store(array: Any, offset: Any, vector: Vector) -> None:
+    array.reshape(-1)[offset + np.arange(lanes(array))] = vector
+
+
+def _fma(call: _Call) -> Any:
+    name = f"llvm.fmuladd.v{call.kind.lanes}f{call.kind.dtype.bitwidth}"
+    function = cgutils.get_or_insert_function(
+        call.builder.module, ir.FunctionType(call.type, [call.type] * 3), name
+    )
+    return call.builder.call(function, [call.vector(position) for position in range(3)])
+
+
+@_compiled(_fma)
+def fma(a: Vector, b: Vector, c: Vector) -> Vector:
+    return a * b + c
+
+
+def _maximum(call: _Call) -> Any:
+    a, b = call.vector(0), call.vector(1)
+    return call.builder.select(call.builder.fcmp_ordered(">", a, b), a, b)
+
+
+@_compiled(_maximum)
+def maximum(a: Vector, b: Vector) -> Vector:
+    """The larger of each pair, and `b` where `a` is NaN."""
+    return np.where(a > b, a, b)
+
+
+def _total(call: _Call) -> Any:
+    vector, count = call.values[0], call.kind.lanes
+    while count > 1:
+        count //= 2
+        halves = [call.shuffle(vector, list(range(start, start + count))) for start in (0, count)]
+        vector = call.builder.fadd(*halves)
+    return call.builder.extract_element(vector, _INT32(0))
+
+
+@_compiled(_total, lambda vector: vector.dtype)
+def total(vector: Vector) -> Any:
+    """The sum of the lanes."""
+    return vector.sum()
+
+
+def _power_of_two(call: _Call) -> Any:
+    mantissa_bits, bias = call.layout
+    # Adding 2^mantissa_bits leaves the whole number in the low bits, with no conversion.
+    shifted = call.builder.fadd(call.values[0], call.type([2.0**mantissa_bits + bias] * call.kind.lanes))
+    exponent = call.builder.shl(call.builder.bitcast(shifted, call.bits(0).type), call.bits(mantissa_bits))
+    return call.builder.bitcast(exponent, call.type)
+
+
+@_compiled(_power_of_two)
+def power_of_two(whole: Vector) -> Vector:
+    """2 ** whole, for whole numbers whose power is a normal float."""
+    return np.exp2(whole)
+
+
+def _exponent(call: _Call) -> Any:
+    mantissa_bits, bias = call.layout
+    biased = call.builder.lshr(
+        call.builder.bitcast(call.values[0], call.bits(0).type), call.bits(mantissa_bits)
+    )
+    narrow = ir.VectorType(_INT32, call.kind.lanes)
+    return call.builder.sitofp(
+        call.builder.trunc(call.builder.sub(biased, call.bits(bias)), narrow), call.type
+    )
+
+
+@_compiled(_exponent)
+def exponent(positive: Vector) -> Vector:
+    """floor(log2(positive))."""
+    return (np.frexp(positive)[1] - 1).astype(positive.dtype)
+
+
+def _nearest(call: _Call) -> Any:
+    shift = call.type([1.5 * 2.0 ** call.layout[0]] * call.kind.lanes)
+    return call.builder.fsub(call.builder.fadd(call.values[0], shift), shift)
+
+
+@_compiled(_nearest)
+def nearest(vector: Vector) -> Vector:
+    """The nearest whole numbers, for magnitudes below 2 ** 22."""
+    return np.rint(vector)
+
+
+@_compiled(
+    lambda call: cgutils.true_bit if call.kind.dtype.bitwidth == 64 else cgutils.false_bit,
+    lambda a: types.boolean,
+)
+def is_double(vector: Vector) -> bool:
+    """Whether the lanes are float64: a constant once compiled."""
+    return bool(vector.itemsize == 8)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+    """Zeros that start on a cache line, where vectors load fastest."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    return memory[start : start + size].view(dtype).reshape(shape)

@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real corpora and HTK's reference outputs."""
+    folder = os.environ.get("HMMKIT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("HMMKIT_DATA does not name the data folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
