@@ -6,3 +6,5 @@ from . import models as models
 from . import training as training
 from .errors import HmmkitError as HmmkitError
 from .errors import NoPathError as NoPathError
+from .segmentation import Segmentation as Segmentation
+from .segmentation import segment as segment
