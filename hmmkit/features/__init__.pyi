@@ -1,0 +1,12 @@
+from .audio import AUDIO_SUFFIXES as AUDIO_SUFFIXES
+from .audio import Audio as Audio
+from .audio import find_audio as find_audio
+from .audio import read_audio as read_audio
+from .audio import read_blocks as read_blocks
+from .deltas import add_deltas as add_deltas
+from .front_end import FeatureStream as FeatureStream
+from .front_end import FrontEnd as FrontEnd
+from .normalisation import normalise as normalise
+from .normalisation import normalise_energy as normalise_energy
+from .settings import FeatureSettings as FeatureSettings
+from .spectra import power_spectra as power_spectra

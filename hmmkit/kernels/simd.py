@@ -144,15 +144,25 @@ def store(array: Any, offset: Any, vector: Vector) -> None:
     array.reshape(-1)[offset + np.arange(lanes(array))] = vector
 
 
-def _fma(call: _Call) -> Any:
-    name = f"llvm.fmuladd.v{call.kind.lanes}f{call.kind.dtype.bitwidth}"
-    function = cgutils.get_or_insert_function(
-        call.builder.module, ir.FunctionType(call.type, [call.type] * 3), name
-    )
-    return call.builder.call(function, [call.vector(position) for position in range(3)])
+def _intrinsic(name: str) -> Callable[[_Call], Any]:
+    def generate(call: _Call) -> Any:
+        vectors = [call.vector(position) for position in range(len(call.values))]
+        function = cgutils.get_or_insert_function(
+            call.builder.module,
+            ir.FunctionType(call.type, [call.type] * len(vectors)),
+            f"llvm.{name}.v{call.kind.lanes}f{call.kind.dtype.bitwidth}",
+        )
+        return call.builder.call(function, vectors)
+
+    return generate
 
 
-@_compiled(_fma)
+@_compiled(_intrinsic("sqrt"))
+def sqrt(vector: Vector) -> Vector:
+    return np.sqrt(vector)
+
+
+@_compiled(_intrinsic("fmuladd"))
 def fma(a: Vector, b: Vector, c: Vector) -> Vector:
     return a * b + c
 

@@ -1,0 +1,169 @@
+"""Decoding with libsndfile and FFmpeg. Both take a cut file for a short one, so the checks are here."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, BinaryIO
+
+from hmmkit.arrays import Floats
+from hmmkit.errors import HmmkitError
+
+Blocks = Iterator[tuple[Floats, int]]
+
+_BLOCK = 1 << 18  # samples a channel
+# A file's first bytes give its type, since names lie: NIST files and MP3s both turn up as .wav.
+_LIBSNDFILE_TYPES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"NIST", b"fLaC", b"OggS")
+# No playlists and no protocols: FFmpeg can read only the open file that it is handed.
+_FFMPEG_LIMITS = {"format_whitelist": "mp3,aac,mov,matroska,asf,flac", "protocol_whitelist": "none"}
+_LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
+_UNKNOWN_SIZES = range(0x7F00_0000, 0x8000_1000), range(0xFFFF_0000, 1 << 64)  # from writers that cannot seek
+_SIZE_SLACK = 64  # bytes; some writers count the header among the data
+_LENGTH_SLACK = 0.25  # seconds; stated lengths may include an encoder's padding
+_MP3_JUNK_PACKETS = 4  # tags at the end of an MP3, or where two were joined, reach the decoder as packets
+
+
+def decode(path: Path) -> Blocks:
+    """Blocks of (samples, channels) float32, each with its rate. Messages leave out the file's name."""
+    with path.open("rb") as file:
+        head = file.read(1024)
+        if head.startswith(b"OggS"):
+            _require_last_ogg_page(file)
+        file.seek(0)
+        yield from (
+            _libsndfile_blocks(path, head) if head.startswith(_LIBSNDFILE_TYPES) else _ffmpeg_blocks(file)
+        )
+
+
+def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
+    import soundfile
+
+    try:
+        sound = soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+    except soundfile.LibsndfileError as error:
+        raise HmmkitError(
+            f"the header is damaged or the encoding is unknown ({error.error_string})"
+        ) from None
+    with sound:
+        _require_stated_size(sound.extra_info)
+        count = 0
+        try:
+            while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
+                count += len(block)
+                yield block, sound.samplerate
+        except soundfile.LibsndfileError as error:
+            raise HmmkitError(f"the file is cut short or damaged ({error.error_string})") from None
+        sphere = re.match(rb"NIST.*\nsample_count -i (\d+)", head, re.DOTALL)
+        stated = int(sphere[1]) if sphere else sound.frames
+        if count < stated:
+            raise _too_short(count / sound.samplerate, stated / sound.samplerate)
+
+
+def _require_stated_size(log: str) -> None:
+    """libsndfile logs a size that passes the end of the file, then reads what there is."""
+    pattern = r"^ *(?:riff|riff size|rifx|form|data|data size|ssnd) *: (\d+) \(should be (\d+)\)"
+    for sizes in re.findall(pattern, log, re.IGNORECASE | re.MULTILINE):
+        stated, found = map(int, sizes)
+        if stated > found + _SIZE_SLACK and not any(stated in unknown for unknown in _UNKNOWN_SIZES):
+            raise HmmkitError(
+                f"the file is cut short: it has {found:,} of the {stated:,} bytes that it states"
+            )
+
+
+def _require_last_ogg_page(file: BinaryIO) -> None:
+    """Ogg states no length, but its last page carries an end-of-stream flag (RFC 3533)."""
+    file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _LONGEST_OGG_PAGE))
+    tail = file.read()
+    page = tail[max(0, tail.rfind(b"OggS\0")) :]
+    if len(page) < 27 or not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
+        raise HmmkitError("the file is cut short: its Ogg stream has no end")
+
+
+def _ffmpeg_blocks(file: BinaryIO) -> Blocks:
+    import av
+
+    try:
+        container = _open_container(file)
+    except av.FFmpegError:
+        file.seek(4)
+        if file.read(4) == b"ftyp":
+            raise HmmkitError("the file is cut short or damaged: it is MP4, but has no index") from None
+        raise HmmkitError(
+            "this is not audio in a known format (such as WAV, FLAC, Ogg, MP3 or M4A)"
+        ) from None
+    with container:
+        if not container.streams.audio:
+            raise HmmkitError("the file has no audio track")
+        seconds = 0.0
+        try:
+            for block, rate in _gathered(_decoded_frames(container)):
+                seconds += len(block) / rate
+                yield block, rate
+        except av.FFmpegError as error:
+            raise HmmkitError(f"the file is cut short or damaged ({error.strerror})") from None
+        if seconds + _LENGTH_SLACK < (stated := _stated_seconds(container, file)):
+            raise _too_short(seconds, stated)
+
+
+def _open_container(file: BinaryIO, seekable: bool = True, kind: str | None = None) -> Any:
+    import av
+
+    file.seek(0)
+    nameless = SimpleNamespace(read=file.read, **({"seek": file.seek, "tell": file.tell} if seekable else {}))
+    return av.open(nameless, "r", kind, container_options=dict(_FFMPEG_LIMITS), metadata_errors="replace")
+
+
+def _decoded_frames(container: Any) -> Iterator[Any]:
+    import av
+
+    junk_allowed = _MP3_JUNK_PACKETS if container.format.name == "mp3" else 0
+    for packet in container.demux(audio=0):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            if not junk_allowed:
+                raise
+            junk_allowed -= 1
+
+
+def _gathered(frames: Iterator[Any]) -> Blocks:
+    """Frames last some 20 ms, so they are joined inside FFmpeg before they become arrays."""
+    import av
+
+    for (rate, *_), alike in groupby(
+        frames, lambda frame: (frame.rate, frame.layout.name, frame.format.name)
+    ):
+        queue, converter = av.AudioFifo(), av.AudioResampler("flt")
+        for frame in alike:
+            frame.pts = None
+            queue.write(frame)
+            if queue.samples >= _BLOCK:
+                yield _as_array(converter, queue.read()), rate
+        if queue.samples:
+            yield _as_array(converter, queue.read()), rate
+
+
+def _as_array(converter: Any, frame: Any) -> Floats:
+    [converted] = converter.resample(frame)
+    return converted.to_ndarray().reshape(converted.samples, -1)
+
+
+def _stated_seconds(container: Any, file: BinaryIO) -> float:
+    """The length in the header, or 0. Without one FFmpeg guesses from the file's size, which is no test."""
+    if container.format.name == "aac":
+        return 0.0
+    if container.format.name == "mp3":
+        with _open_container(file, seekable=False, kind="mp3") as sizeless:
+            return (sizeless.duration or 0) / 1e6
+    track = container.streams.audio[0]
+    if track.duration:
+        return float(track.duration * track.time_base)
+    return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0
+
+
+def _too_short(seconds: float, stated: float) -> HmmkitError:
+    return HmmkitError(
+        f"the file is cut short or damaged: it has {seconds:.2f} of the {stated:.2f} s that it states"
+    )
