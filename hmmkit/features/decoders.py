@@ -14,14 +14,14 @@ from hmmkit.errors import HmmkitError
 Blocks = Iterator[tuple[Floats, int]]
 
 _BLOCK = 1 << 18  # samples a channel
-# A file's first bytes give its type, since names lie: NIST files and MP3s both turn up as .wav.
-_LIBSNDFILE_TYPES = (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"NIST", b"fLaC", b"OggS")
 # No playlists and no protocols: FFmpeg can read only the open file that it is handed.
-_FFMPEG_LIMITS = {"format_whitelist": "mp3,aac,mov,matroska,asf,flac", "protocol_whitelist": "none"}
+_FFMPEG_LIMITS = {"format_whitelist": "mp3,aac,mov,matroska,asf,flac,ogg", "protocol_whitelist": "none"}
+_OGG_SERIAL, _FLAC_SAMPLE_COUNT = slice(14, 18), slice(22, 26)
 _LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
 _UNKNOWN_SIZES = range(0x7F00_0000, 0x8000_1000), range(0xFFFF_0000, 1 << 64)  # from writers that cannot seek
 _SIZE_SLACK = 64  # bytes; some writers count the header among the data
 _LENGTH_SLACK = 0.25  # seconds; stated lengths may include an encoder's padding
+_MP3_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\t\v\r\x0f]|VBRI.{10})(....)", re.DOTALL)
 _MP3_JUNK_PACKETS = 4  # tags at the end of an MP3, or where two were joined, reach the decoder as packets
 
 
@@ -29,19 +29,28 @@ def decode(path: Path) -> Blocks:
     """Blocks of (samples, channels) float32, each with its rate. Messages leave out the file's name."""
     with path.open("rb") as file:
         head = file.read(1024)
-        if head.startswith(b"OggS"):
-            _require_last_ogg_page(file)
-        file.seek(0)
-        yield from (
-            _libsndfile_blocks(path, head) if head.startswith(_LIBSNDFILE_TYPES) else _ffmpeg_blocks(file)
-        )
+        yield from _libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file)
+
+
+def _suits_libsndfile(head: bytes, file: BinaryIO) -> bool:
+    """The first bytes give a file's type, since names lie: NIST files and MP3s both turn up as .wav."""
+    if head.startswith(b"OggS"):  # it would stop after the first of several chained streams
+        one_stream = _last_ogg_page(file)[_OGG_SERIAL] == head[_OGG_SERIAL]
+        return one_stream and head[28:].startswith((b"\x01vorbis", b"OpusHead"))
+    if head.startswith(b"fLaC"):  # it needs the sample count, which a writer to a pipe leaves at zero
+        return any(head[_FLAC_SAMPLE_COUNT])
+    return head.startswith((b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"NIST"))
 
 
 def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
     import soundfile
 
+    class Sequential(soundfile.SoundFile):
+        def seekable(self) -> bool:
+            return False  # else every read ends with a seek, which is slow and hides lost Ogg pages
+
     try:
-        sound = soundfile.SoundFile(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+        sound = Sequential(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
     except soundfile.LibsndfileError as error:
         raise HmmkitError(
             f"the header is damaged or the encoding is unknown ({error.error_string})"
@@ -50,7 +59,7 @@ def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
         _require_stated_size(sound.extra_info)
         count = 0
         try:
-            while len(block := sound.read(_BLOCK, "float32", always_2d=True)):
+            while len(block := sound.read(min(_BLOCK, sound.frames - count), "float32", always_2d=True)):
                 count += len(block)
                 yield block, sound.samplerate
         except soundfile.LibsndfileError as error:
@@ -72,20 +81,23 @@ def _require_stated_size(log: str) -> None:
             )
 
 
-def _require_last_ogg_page(file: BinaryIO) -> None:
+def _last_ogg_page(file: BinaryIO) -> bytes:
     """Ogg states no length, but its last page carries an end-of-stream flag (RFC 3533)."""
     file.seek(max(0, file.seek(0, os.SEEK_END) - 2 * _LONGEST_OGG_PAGE))
     tail = file.read()
     page = tail[max(0, tail.rfind(b"OggS\0")) :]
     if len(page) < 27 or not page[5] & 4 or len(page) < 27 + page[26] + sum(page[27 : 27 + page[26]]):
         raise HmmkitError("the file is cut short: its Ogg stream has no end")
+    return page
 
 
 def _ffmpeg_blocks(file: BinaryIO) -> Blocks:
     import av
 
+    file.seek(0)
+    nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
     try:
-        container = _open_container(file)
+        container = av.open(nameless, "r", container_options=dict(_FFMPEG_LIMITS), metadata_errors="replace")
     except av.FFmpegError:
         file.seek(4)
         if file.read(4) == b"ftyp":
@@ -96,23 +108,16 @@ def _ffmpeg_blocks(file: BinaryIO) -> Blocks:
     with container:
         if not container.streams.audio:
             raise HmmkitError("the file has no audio track")
-        seconds = 0.0
+        position, seconds, stated = file.tell(), 0.0, _stated_seconds(container, file)
+        file.seek(position)
         try:
             for block, rate in _gathered(_decoded_frames(container)):
                 seconds += len(block) / rate
                 yield block, rate
         except av.FFmpegError as error:
             raise HmmkitError(f"the file is cut short or damaged ({error.strerror})") from None
-        if seconds + _LENGTH_SLACK < (stated := _stated_seconds(container, file)):
+        if seconds + _LENGTH_SLACK < stated:
             raise _too_short(seconds, stated)
-
-
-def _open_container(file: BinaryIO, seekable: bool = True, kind: str | None = None) -> Any:
-    import av
-
-    file.seek(0)
-    nameless = SimpleNamespace(read=file.read, **({"seek": file.seek, "tell": file.tell} if seekable else {}))
-    return av.open(nameless, "r", kind, container_options=dict(_FFMPEG_LIMITS), metadata_errors="replace")
 
 
 def _decoded_frames(container: Any) -> Iterator[Any]:
@@ -151,16 +156,25 @@ def _as_array(converter: Any, frame: Any) -> Floats:
 
 
 def _stated_seconds(container: Any, file: BinaryIO) -> float:
-    """The length in the header, or 0. Without one FFmpeg guesses from the file's size, which is no test."""
-    if container.format.name == "aac":
+    """The length in the header, or 0. Where a header is optional, FFmpeg's own figure may be a guess."""
+    if container.format.name in ("aac", "ogg"):
         return 0.0
     if container.format.name == "mp3":
-        with _open_container(file, seekable=False, kind="mp3") as sizeless:
-            return (sizeless.duration or 0) / 1e6
+        return _stated_mp3_seconds(file, container.streams.audio[0].rate)
     track = container.streams.audio[0]
     if track.duration:
         return float(track.duration * track.time_base)
     return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0
+
+
+def _stated_mp3_seconds(file: BinaryIO, rate: int) -> float:
+    """From the count of frames in a Xing or VBRI header, which follows any ID3 tag."""
+    file.seek(0)
+    tag = file.read(10)
+    tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
+    file.seek(tag_bytes if tag.startswith(b"ID3") else 0)
+    header = _MP3_FRAME_COUNT.search(file.read(64))
+    return int.from_bytes(header[1]) * (1152 if rate >= 32000 else 576) / rate if header else 0.0
 
 
 def _too_short(seconds: float, stated: float) -> HmmkitError:

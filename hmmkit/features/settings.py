@@ -85,7 +85,7 @@ class FeatureSettings:
         """What HCopy does for TARGETKIND = MFCC at a 10 ms hop when nothing else is set, with changes.
 
         >>> FeatureSettings.htk(16000, c0=True, deltas=2).htk_kind
-        'MFCC_D_A_0'
+        'MFCC_0_D_A'
         """
         defaults = {"convention": "htk", "window": 0.0256, "power": False, "filters": 20, "c0": False}
         return cls(rate, **{**defaults, "normalise_energy": True, "deltas": 0, **changes})
@@ -144,11 +144,11 @@ class FeatureSettings:
             return "USER" + ("", "_D", "_D_A")[self.deltas if self.absolute_energy else 0]
         qualifiers = {
             "_E": self.energy,
+            "_0": self.has_c0,
             "_D": self.deltas > 0,
             "_N": not self.absolute_energy,
             "_A": self.deltas > 1,
             "_Z": self.subtract_mean,
-            "_0": self.has_c0,
         }
         return self.kind.upper() + "".join(name for name, present in qualifiers.items() if present)
 

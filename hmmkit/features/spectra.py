@@ -1,5 +1,7 @@
 """Framing and the FFT: the step that every kind of feature shares."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -9,7 +11,11 @@ from hmmkit.features.settings import FeatureSettings
 from hmmkit.kernels.simd import aligned_zeros, lanes
 from hmmkit.kernels.spectrum import Banded, Filtering, Fourier, Framing, analyse
 
-_TAPERS = {"hamming": np.hamming, "hann": np.hanning, "rectangular": np.ones}
+_TAPERS: dict[str, Callable[[int], Floats]] = {
+    "hamming": np.hamming,
+    "hann": np.hanning,
+    "rectangular": np.ones,
+}
 
 
 class Analyser:
