@@ -16,6 +16,7 @@ Blocks = Iterator[tuple[Floats, int]]
 _BLOCK = 1 << 18  # samples a channel
 # No playlists and no protocols: FFmpeg can read only the open file that it is handed.
 _FFMPEG_LIMITS = {"format_whitelist": "mp3,aac,mov,matroska,asf,flac,ogg", "protocol_whitelist": "none"}
+_MATROSKA_SIGNATURE = b"\x1a\x45\xdf\xa3"
 _OGG_SERIAL, _FLAC_SAMPLE_COUNT = slice(14, 18), slice(22, 26)
 _LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
 _UNKNOWN_SIZES = range(0x7F00_0000, 0x8000_1000), range(0xFFFF_0000, 1 << 64)  # from writers that cannot seek
@@ -29,7 +30,9 @@ def decode(path: Path) -> Blocks:
     """Blocks of (samples, channels) float32, each with its rate. Messages leave out the file's name."""
     with path.open("rb") as file:
         head = file.read(1024)
-        yield from _libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file)
+        yield from (
+            _libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file, head)
+        )
 
 
 def _suits_libsndfile(head: bytes, file: BinaryIO) -> bool:
@@ -91,17 +94,15 @@ def _last_ogg_page(file: BinaryIO) -> bytes:
     return page
 
 
-def _ffmpeg_blocks(file: BinaryIO) -> Blocks:
+def _ffmpeg_blocks(file: BinaryIO, head: bytes) -> Blocks:
     import av
 
-    file.seek(0)
-    nameless = SimpleNamespace(read=file.read, seek=file.seek, tell=file.tell)
+    nameless = _view(file, _end_of_audio(file))
     try:
         container = av.open(nameless, "r", container_options=dict(_FFMPEG_LIMITS), metadata_errors="replace")
     except av.FFmpegError:
-        file.seek(4)
-        if file.read(4) == b"ftyp":
-            raise HmmkitError("the file is cut short or damaged: it is MP4, but has no index") from None
+        if head.startswith((b"ID3", b"OggS", b"fLaC", _MATROSKA_SIGNATURE)) or head[4:8] == b"ftyp":
+            raise HmmkitError("the file is cut short or damaged: its audio cannot be located") from None
         raise HmmkitError(
             "this is not audio in a known format (such as WAV, FLAC, Ogg, MP3 or M4A)"
         ) from None
@@ -118,6 +119,26 @@ def _ffmpeg_blocks(file: BinaryIO) -> Blocks:
             raise HmmkitError(f"the file is cut short or damaged ({error.strerror})") from None
         if seconds + _LENGTH_SLACK < stated:
             raise _too_short(seconds, stated)
+
+
+def _end_of_audio(file: BinaryIO) -> int:
+    """Where a closing APE tag starts, if there is one: FFmpeg would try to decode the cover art in it."""
+    start = file.seek(max(0, file.seek(0, os.SEEK_END) - 32 - 128))  # its footer, and perhaps an ID3v1 tag
+    footer = re.search(rb"APETAGEX....(....).{16}", file.read(), re.DOTALL)
+    return start + footer.end() - int.from_bytes(footer[1], "little") if footer else file.tell()
+
+
+def _view(file: BinaryIO, end: int) -> Any:
+    """The file's first `end` bytes, with no name that FFmpeg could take for a hint."""
+
+    def read(size: int) -> bytes:
+        return file.read(max(0, min(size, end - file.tell())))
+
+    def seek(offset: int, origin: int) -> int:
+        return file.seek(end + offset) if origin == os.SEEK_END else file.seek(offset, origin)
+
+    file.seek(0)
+    return SimpleNamespace(read=read, seek=seek, tell=file.tell)
 
 
 def _decoded_frames(container: Any) -> Iterator[Any]:

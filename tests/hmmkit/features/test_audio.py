@@ -116,6 +116,15 @@ def test_cover_art(tmp_path, suffix):
     assert len(read_audio(path).samples) == pytest.approx(44100, abs=1024)
 
 
+@pytest.mark.parametrize("id3v1", [b"", b"TAG" + bytes(125)], ids=["alone", "id3v1"])
+def test_cover_art_in_an_ape_tag(tmp_path, rng, id3v1):
+    path = write(tmp_path / "art.mp3", tone(22050), 22050)
+    expected = read_audio(path).samples
+    footer = b"APETAGEX" + struct.pack("<4I8x", 2000, 200_032, 1, 1 << 31)
+    path.write_bytes(path.read_bytes() + footer + rng.bytes(200_000) + footer + id3v1)
+    np.testing.assert_array_equal(read_audio(path).samples, expected)
+
+
 @pytest.mark.parametrize(("suffix", "second_rate"), [(".mp3", 22050), (".mp3", 44100), (".ogg", 22050)])
 def test_joined_files_are_read_whole(tmp_path, suffix, second_rate):
     parts = [
@@ -166,7 +175,7 @@ def test_text_is_not_audio_and_is_not_followed(tmp_path, monkeypatch, text):
     "suffix",
     [".wav", ".aiff", ".au", ".w64", ".rf64", ".sph", ".flac", ".ogg", ".opus", ".mp3", ".m4a", ".webm"],
 )
-@pytest.mark.parametrize("kept", [0.5, 0.9])
+@pytest.mark.parametrize("kept", [0.01, 0.5, 0.9])
 def test_cut_files(tmp_path, rng, suffix, kept):
     path = write(tmp_path / f"cut{suffix}", rng.uniform(-0.5, 0.5, 64000).astype(np.float32), 16000)
     os.truncate(path, int(path.stat().st_size * kept))
