@@ -33,7 +33,7 @@ def run() -> Iterator[Row]:
     for length in 3000, 60_000:
         song = partial(segment, repeated[:length, :8], min_length=MIN_LENGTH, max_length=50)
         for name, value in ("count", length // 10), ("distortion", song(count=length // 10).distortion):
-            [seconds] = best_seconds(partial(song, **{name: value}), repeats=2)  # type: ignore[arg-type]
+            [seconds] = best_seconds(partial(song, **{name: value}), repeats=2)
             yield Row(f"{length:,} x 8, by {name}, segments of 3 to 50 frames", f"{seconds * 1e3:.2f} ms")
 
 

@@ -13,11 +13,12 @@ from numbers import Integral, Real
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Floats, Ints, as_frames, for_kernel
+from hmmkit.arrays import Floats, Ints, as_frames, for_kernel, precision_of
 from hmmkit.errors import HmmkitError
 from hmmkit.kernels import segmentation as kernels
-from hmmkit.kernels.simd import lanes
+from hmmkit.kernels.simd import aligned_zeros, lanes
 
+_LANES = lanes(np.empty(0))
 _ROUNDING = 1e-13  # costs that differ by less than this fraction are ties
 _LARGEST_VALUE = 1e100  # so that sums of squares stay finite
 
@@ -88,10 +89,10 @@ class _Splitter:
             raise HmmkitError(
                 f"{self.length} frames cannot be split into segments of {self.lengths_text} frames"
             )
-        width = lanes(frames)
-        lengths = np.arange(self.limits[1] + 2.0 * width, -width, -1)
-        allowed = (lengths >= shortest) & (lengths <= self.limits[1])
-        self.by_length = np.array([1 - 1 / np.maximum(lengths, 1), np.where(allowed, 0, -np.inf)])
+        top = self.limits[1] + 2 * _LANES
+        self.by_length = np.zeros((2, top + _LANES))  # column i is for the length top - i
+        self.by_length[0, :top] = 1 - 1 / np.arange(float(top), 0, -1)
+        self.by_length[1, : top - self.limits[1]] = self.by_length[1, top - shortest + 1 :] = -np.inf
 
     def by_penalty(self, penalty: float) -> Segmentation:
         if self.fewest > 1 and penalty > self.cost(self.evenly(self.fewest)):
@@ -108,7 +109,7 @@ class _Splitter:
             return self.solve(0.0)
         size = self.frames.shape[1]
         if count * (count + size) <= 32 * size:  # one sweep with a row a count beats many that barely prune
-            return self.solve(0.0, rows=count, step=1)
+            return self.solve_by_rows(count)
         coarse, fine = self.walk_hull(self.evenly(self.most), lambda split: len(split) - count)
         return fine if coarse is fine else _HullEdge(self, coarse, fine).best_split(count)
 
@@ -149,27 +150,37 @@ class _Splitter:
                 return coarse, fine
             coarse, fine = (split, fine) if side(split) < 0 else (coarse, split)
 
-    def solve(self, penalty: float, rows: int = 1, step: int = 0) -> Segmentation:
-        best = self.sweep(self.frames, penalty, rows, step)
-        boundaries, mean = np.empty(self.most + 1, np.int64), np.zeros((1, self.frames.shape[1]))
-        found = kernels.trace(self.frames, self.limits, penalty, step, best, mean, boundaries)
-        return self.split_at(boundaries[:found][::-1].copy())
+    def solve(self, penalty: float) -> Segmentation:
+        _, starts = self.sweep(self.frames, penalty)
+        return self.split_at(self.trace(starts, self.length))
 
-    def sweep(self, frames: Floats, penalty: float, rows: int = 1, step: int = 0) -> Floats:
-        width = lanes(frames)
-        best = np.full((rows, self.length + width), np.inf)
+    def solve_by_rows(self, count: int) -> Segmentation:
+        """The last segment is costed from the far end, so that two segments take linear time."""
+        ahead, starts = self.sweep(self.frames, 0.0, rows=count, step=1)
+        behind, _ = self.sweep(self.frames[::-1].copy(), 0.0, rows=2, step=1)
+        last = int(np.argmin(ahead[-1] + behind[1, ::-1]))
+        return self.split_at(np.append(self.trace(starts, last, step=1), self.length))
+
+    def trace(self, starts: Ints, end: int, step: int = 0) -> Ints:
+        boundaries = np.empty(self.most + 1, np.int64)
+        return boundaries[kernels.trace(starts, step, end, boundaries) :].copy()
+
+    def sweep(self, frames: Floats, penalty: float, rows: int = 1, step: int = 0) -> tuple[Floats, Ints]:
+        best = np.full((rows, self.length + _LANES), np.inf)
         best[0, 0] = 0
-        blocks = np.zeros((self.limits[1] // width + 4, 3), np.int64)
+        starts = np.empty(best.shape, np.int64)
+        blocks = np.zeros((self.limits[1] // _LANES + 4, 3), np.int64)
         blocks[:, 2] = np.arange(len(blocks))
-        costs, means = _vectors(self.length + width), _vectors(len(blocks) * frames.shape[1] * width)
+        costs, peaks = aligned_zeros((self.length + _LANES,), np.float64), np.empty(_LANES)
+        means = aligned_zeros((len(blocks), frames.shape[1], _LANES), np.float64)
         kernels.sweep(
-            frames, self.limits, penalty, step, self.by_length, best, costs, means, blocks, _vectors(width)
+            frames, self.limits, penalty, step, self.by_length, best, starts, costs, means, blocks, peaks
         )
-        return best
+        return best[:, : self.length + 1], starts
 
     def summarise(self, boundaries: Ints) -> tuple[Floats, Floats]:
         means, costs = np.zeros((len(boundaries) - 1, self.frames.shape[1])), np.zeros(len(boundaries) - 1)
-        kernels.summarise(self.frames, boundaries, means, costs)
+        kernels.summarise(self.frames, boundaries, means, costs, np.zeros(means.shape[1]))
         return means, costs
 
     def split_at(self, boundaries: Ints) -> Segmentation:
@@ -197,8 +208,8 @@ class _HullEdge:
     def __init__(self, splitter: _Splitter, coarse: Segmentation, fine: Segmentation) -> None:
         self.splitter, self.coarse, self.fine = splitter, coarse, fine
         self.penalty = splitter.slope(coarse, fine)
-        self.ahead = splitter.sweep(splitter.frames, self.penalty)[0, : splitter.length + 1]
-        self.behind = splitter.sweep(splitter.frames[::-1].copy(), self.penalty)[0, splitter.length :: -1]
+        self.ahead = splitter.sweep(splitter.frames, self.penalty)[0][0]
+        self.behind = splitter.sweep(splitter.frames[::-1].copy(), self.penalty)[0][0, ::-1]
 
     def best_split(self, count: int) -> Segmentation:
         spliced = self.splice(count)
@@ -228,26 +239,21 @@ class _HullEdge:
         room, outcome = count + len(cuts), -1
         while outcome < 0:
             room *= 4
-            states = np.full(room, np.inf), np.empty(room, np.int32)
+            states = np.empty(room), np.empty(room, np.int32)
+            states[0][: count + 1] = np.inf
             outcome = kernels.search_band(*problem, self.penalty, means[:1].copy(), bands, *states, path)
         return self.splitter.split_at(cuts[path]) if outcome else None
 
 
-def _vectors(size: int) -> Floats:
-    """Zeros that start on a cache line, so that no vector is stored across two."""
-    zeros = np.zeros(size + 8)
-    return zeros[-zeros.ctypes.data % 64 // 8 :][:size]
-
-
 def _checked_frames(values: ArrayLike) -> Floats:
     try:
-        array = for_kernel(values, np.float64)
+        array = for_kernel(values, precision_of(values))
     except (TypeError, ValueError) as error:
         raise HmmkitError(f"the frames are not an array of numbers: {error}") from None
-    frames = as_frames(array[:, None] if array.ndim == 1 else array, np.float64)
+    frames = as_frames(array[:, None] if array.ndim == 1 else array, array.dtype)
     if not frames.size:
         raise HmmkitError(f"the frames have shape {array.shape}, so there is nothing to segment")
-    if max(frames.max(), -frames.min()) > _LARGEST_VALUE:
+    if frames.dtype == np.float64 and max(frames.max(), -frames.min()) > _LARGEST_VALUE:
         frame = np.abs(frames).max(axis=1).argmax()
         raise HmmkitError(f"frame {frame} holds a value beyond {_LARGEST_VALUE:g}; scale the frames down")
     return frames

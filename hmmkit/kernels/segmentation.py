@@ -1,4 +1,4 @@
-"""Dynamic programming over segment boundaries, in float64.
+"""Dynamic programming over segment boundaries. Frames have either precision; all sums are float64.
 
 A segment's cost is the squared distance of its frames from their mean. It is always built up by Welford's
 recurrence: differences of prefix sums cancel far from zero, and leave constant stretches a cost above zero.
@@ -11,7 +11,7 @@ import numpy as np
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels.jit import helper, kernel
-from hmmkit.kernels.simd import fma, lanes, load, maximum, splat, store
+from hmmkit.kernels.simd import fma, lanes, load, maximum, splat, store, total
 
 Limits = tuple[int, int]
 
@@ -24,61 +24,84 @@ def sweep(
     step: int,
     by_length: Floats,
     best: Floats,
+    starts: Ints,
     costs: Floats,
     means: Floats,
     blocks: Ints,
     peaks: Floats,
 ) -> None:
-    """Fill in `best`, from its first column.
+    """Fill in `best` from its first column, and `starts` with where each last segment starts.
 
     Segment starts are taken in blocks, one to a lane. A row of `blocks` holds a block's first start, the end
     at which it expires, and its place in `means`. `by_length` holds (n - 1) / n, and 0 or minus infinity for
     whether n is allowed, for lengths n that fall to 1 - lanes.
     """
-    width, size = lanes(frames), frames.shape[1]
+    width, size = lanes(costs), frames.shape[1]
     live = 0
     for end in range(1, len(frames) + 1):
         if (end - 1) % width == 0:
             blocks[live, 0], blocks[live, 1] = end - 1, end - 1 + width + limits[1]
             live += 1
-        origin = by_length.shape[1] - width - end
+        frame, origin = frames[end - 1], by_length.shape[1] - width - end
         for block in range(live):
             first, place = blocks[block, 0], blocks[block, 2]
             share = load(by_length, origin + first)
-            distance = splat(frames, 0.0)
+            distance = other = splat(costs, 0.0)  # two sums in turn, so that neither waits
             for column in range(size):
-                value, offset = frames[end - 1, column], (place * size + column) * width
+                value, offset = frame[column], (place * size + column) * width
                 away = load(means, offset) - value
-                distance = fma(away, away, distance)
+                distance, other = other, fma(away, away, distance)
                 store(means, offset, fma(away, share, value))
-            store(costs, first, fma(distance, share, load(costs, first)))
+            store(costs, first, fma(distance + other, share, load(costs, first)))
         for row in range(len(best) - step):
-            peak = splat(frames, -np.inf)  # of the negated costs
+            peak = splat(costs, -np.inf)  # of the negated costs
             for block in range(live):
                 first = blocks[block, 0]
                 score = load(by_length, by_length.shape[1] + origin + first) - load(costs, first)
                 peak = maximum(score - load(best, row * best.shape[1] + first), peak)
             store(peaks, 0, peak)
-            top = -np.inf
+            top, choice = _largest(peaks), end
             for lane in range(width):
-                top = peaks[lane] if peaks[lane] > top else top
-            best[row + step, end] = penalty - top
-        if end % (width // 2) == 0:
-            live = _prune(best, costs, blocks, live, end, limits[0], step)
+                if peaks[lane] == top:
+                    for block in range(live):
+                        start = blocks[block, 0] + lane
+                        at = np.uint64(start)  # spares Numba's test for a negative index
+                        if by_length[1, np.uint64(origin) + at] - costs[at] - best[row, at] == top:
+                            choice = start if start < choice else choice  # ties go to the longer segment
+            best[row + step, end], starts[row + step, end] = penalty - top, choice
+        if end % 4 == 0:
+            live = _prune(best, starts, costs, blocks, live, end, limits[0], step)
 
 
 @helper
-def _prune(best: Floats, costs: Floats, blocks: Ints, live: int, end: int, shortest: int, step: int) -> int:
+def _largest(peaks: Floats) -> float:
+    """Four lanes at a time, since the next frame waits for this."""
+    top = -np.inf
+    for lane in range(0, lanes(peaks), 4):
+        four = _larger(_larger(peaks[lane], peaks[lane + 1]), _larger(peaks[lane + 2], peaks[lane + 3]))
+        top = _larger(four, top)
+    return top
+
+
+@helper
+def _larger(a: float, b: float) -> float:
+    return a if a > b else b
+
+
+@helper
+def _prune(
+    best: Floats, starts: Ints, costs: Floats, blocks: Ints, live: int, end: int, shortest: int, step: int
+) -> int:
     """Drop the blocks in which no start beats `end` as a start, once a segment from `end` is long enough."""
     width = lanes(costs)
     for block in range(live - 1, -1, -1):
         first = blocks[block, 0]
-        useful = first + width > end
+        lead = splat(costs, 0.0)
         for row in range(len(best) - step):
-            start = first
-            while not useful and start < first + width:
-                useful = best[row, start] + costs[start] < best[row, end]
-                start += 1
+            totals = load(best, row * best.shape[1] + first) + load(costs, first)
+            lead = maximum(best[row, end] - totals, lead)
+        winning = first <= starts[-1, end] < first + width  # it may only tie, but ties go to it
+        useful = total(lead) > 0 or first + width > end or winning
         if not useful and end + shortest < blocks[block, 1]:
             blocks[block, 1] = end + shortest
         if blocks[block, 1] <= end + 1:
@@ -101,34 +124,31 @@ def _absorb(means: Floats, target: int, held: int, points: Floats, source: int, 
 
 
 @kernel
-def trace(
-    frames: Floats, limits: Limits, penalty: float, step: int, best: Floats, mean: Floats, boundaries: Ints
-) -> int:
-    """Write the best split's boundaries, last first, and return their number. Ties go to longer segments."""
-    end, row, found = len(frames), len(best) - 1, 0
+def trace(starts: Ints, step: int, end: int, boundaries: Ints) -> int:
+    """Follow `starts` from `end` in its last row, filling `boundaries` backwards; return where they begin."""
+    row, index = len(starts) - 1, len(boundaries) - 1
+    boundaries[index] = end
     while end > 0:
-        boundaries[found] = end
-        cost, least, choice = 0.0, np.inf, 0
-        start, earliest = end - 1, end - limits[1]
-        while start >= 0 and start >= earliest:
-            cost += _absorb(mean, 0, end - start - 1, frames, start, 1)
-            total = best[row, start] + cost
-            if end - start >= limits[0] and total <= least:
-                least, choice = total, start
-            if step == 0 and least + penalty < total < np.inf and start - limits[0] >= earliest:
-                earliest = start - limits[0] + 1  # a longer segment does better cut in two here
-            start -= 1
-        end, row, found = choice, row - step, found + 1
-    boundaries[found] = 0
-    return found + 1
+        end, row, index = starts[row, end], row - step, index - 1
+        boundaries[index] = end
+    return index
 
 
 @kernel
-def summarise(frames: Floats, boundaries: Ints, means: Floats, costs: Floats) -> None:
-    """Each segment's mean and cost. Both start as zeros."""
+def summarise(frames: Floats, boundaries: Ints, means: Floats, costs: Floats, spread: Floats) -> None:
+    """Each segment's mean and cost. All three outputs start as zeros; `spread` is a scratch row."""
     for index in range(len(costs)):
-        for frame in range(boundaries[index], boundaries[index + 1]):
-            costs[index] += _absorb(means, index, frame - boundaries[index], frames, frame, 1)
+        mean, first = means[index], boundaries[index]
+        for held in range(boundaries[index + 1] - first):
+            frame, share = frames[first + held], held / (held + 1)
+            for column in range(len(spread)):  # a sum for each column, so that this vectorises
+                away = mean[column] - frame[column]
+                mean[column] = frame[column] + away * share
+                spread[column] += away * share * away
+        cost = 0.0
+        for column in range(len(spread)):
+            cost, spread[column] = cost + spread[column], 0.0
+        costs[index] = cost
 
 
 @kernel
@@ -151,7 +171,7 @@ def search_band(
     `means` and `costs` describe the pieces between cuts; `ahead` is the least penalised cost up to each cut.
     A cut keeps a band of counts: its row of `bands` is (lowest, highest, offset), and count k has its
     penalised cost and previous cut at offset + k in `values` and `parents`. Those begin with a scratch row
-    of len(path), and `values` is all infinity.
+    of len(path), which is infinity in `values`.
 
     Returns 1 with the indices of the chosen cuts in `path`, 0 if there is no such split, -1 if out of room.
     """
