@@ -66,7 +66,7 @@ def sweep(
                     for block in range(live):
                         start = blocks[block, 0] + lane
                         at = np.uint64(start)  # spares Numba's test for a negative index
-                        if by_length[1, np.uint64(origin) + at] - costs[at] - best[row, at] == top:
+                        if by_length[1, np.uint64(origin + start)] - costs[at] - best[row, at] == top:
                             choice = start if start < choice else choice  # ties go to the longer segment
             best[row + step, end], starts[row + step, end] = penalty - top, choice
         if end % 4 == 0:
