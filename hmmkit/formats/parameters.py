@@ -66,6 +66,7 @@ def read_parameters(path: StrPath, *, byte_order: ByteOrder = ">") -> Parameters
         if _checksum(words[:-1]) != words[-1]:
             offset = _HEADER_BYTES + len(body)
             raise HmmkitError(f"{path}: the checksum at offset {offset} does not match; the file is damaged")
+    frames: NDArray[np.float32]
     if header.compressed:
         scale, shift = body[: 8 * header.width].view(f"{byte_order}f4").reshape(2, -1)
         if not (np.isfinite([scale, shift]).all() and scale.all()):

@@ -1,0 +1,19 @@
+import numpy as np
+
+from hmmkit.formats.scientific import as_printed, format_rows
+
+
+def test_every_kind_of_float32_prints_as_in_c(rng):
+    powers = (10.0 ** np.arange(-45, 39)).astype(np.float32)
+    values = np.concatenate(
+        [
+            rng.integers(2**32, size=60_000, dtype=np.uint32).view(np.float32),
+            *(powers, np.nextafter(powers, 0), np.nextafter(powers, np.inf)),
+            np.arange(10_000_000, 10_002_000, 5, dtype=np.float32),  # ties
+            np.array([0, -0.0, 1.0000005, 2.0**-11, np.finfo(np.float32).max], np.float32),
+        ]
+    )
+    rows = np.resize(values[np.isfinite(values)], (21_000, 3))
+    lines = [b" %e %e %e\n" % tuple(row) for row in rows.tolist()]
+    assert format_rows(rows) == lines
+    assert np.array_equal(as_printed(rows), np.array([line.split() for line in lines], float).astype("f4"))
