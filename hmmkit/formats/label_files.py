@@ -23,11 +23,11 @@ _LIKE_A_PATTERN = re.compile(r'"(?:\*/.*|.*\.lab|.*\.rec)"')
 _FEWEST_TICKS = 10_000  # a time with a decimal point that is below this was meant as seconds
 
 # Lines that all have the same plain columns, as programs write them, are read a column at a time.
-_TIME, _NAME, _SCORE = r"[0-9]{1,18}+", r"""(?!["'])[^\s\\]++""", r"-?[0-9]{1,30}+(?:\.[0-9]++)?+"
+_TIMES, _NAME = r"[0-9]{1,18}+[ \t]++[0-9]{1,18}+[ \t]++", r"""(?!["'])[^\s\\]++"""
 _UNIFORM = {
-    4: re.compile(rf"(?:{_TIME} {_TIME} {_NAME} {_SCORE}\n)++"),
-    3: re.compile(rf"(?:{_TIME} {_TIME} (?!{_LIKE_A_SCORE.pattern}\n){_NAME}\n)++"),
-    1: re.compile(rf"(?:(?!{SEPARATOR}){_NAME}\n)++"),
+    4: re.compile(rf"\s*+(?:{_TIMES}{_NAME}[ \t]++-?[0-9]++\.?+[0-9]*+[ \t]*+\n\s*+)++"),
+    3: re.compile(rf"\s*+(?:{_TIMES}(?!{_LIKE_A_SCORE.pattern}\s){_NAME}[ \t]*+\n\s*+)++"),
+    1: re.compile(rf"\s*+(?:(?!{SEPARATOR}|\.\s){_NAME}[ \t]*+\n\s*+)++"),
 }
 _new_label = partial(tuple.__new__, Label)
 
@@ -80,10 +80,15 @@ def format_labels(alternatives: Iterable[Iterable[Label]], ascii_only: bool) -> 
 
 
 def _parse_uniform(text: str) -> list[Label] | None:
-    columns = next((columns for columns, lines in _UNIFORM.items() if lines.fullmatch(text)), None)
-    if columns is None:
-        return None
-    words, nothing = text.split(), repeat(None)
+    for columns, lines in _UNIFORM.items():
+        if lines.fullmatch(text):
+            return _parse_columns(text.split(), columns)
+    return None
+
+
+def _parse_columns(words: list[str], columns: int) -> list[Label] | None:
+    """None if a label ends before it starts, which the reading line by line then reports."""
+    nothing = repeat(None)
     if columns == 1:
         return list(map(_new_label, zip(words, nothing, nothing, nothing, repeat(()))))
     starts = [int(word) / TICKS_PER_SECOND for word in words[0::columns]]
