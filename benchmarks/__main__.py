@@ -1,6 +1,7 @@
 """Run the benchmarks on one BLAS thread: `python -m benchmarks [NAME...]`."""
 
 import importlib
+import logging
 import pkgutil
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 
 def main() -> None:
+    logging.disable(logging.WARNING)
     modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
     names = sys.argv[1:] or [name.removeprefix("bench_") for name in modules if name.startswith("bench_")]
     for name in names:

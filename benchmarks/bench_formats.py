@@ -30,9 +30,7 @@ def run() -> Iterator[Row]:
             yield _row(f"MLF, 250,000 timed labels in {count:,} entries", path, write, formats.read_mlf)
 
 
-def _row(
-    work: str, path: Path, write: Callable[[], None], read: Callable[[Path], object], repeats: int = 3
-) -> Row:
+def _row(work: str, path: Path, write: Callable[[], None], read: Callable[[Path], object], repeats: int = 3) -> Row:
     [writing] = best_seconds(write, repeats=repeats)
     reading, copying = best_seconds(partial(read, path), path.read_bytes, repeats=repeats)
     return Row(

@@ -6,5 +6,7 @@ from . import models as models
 from . import training as training
 from .errors import HmmkitError as HmmkitError
 from .errors import NoPathError as NoPathError
+from .jobs import Outcome as Outcome
+from .jobs import Workers as Workers
 from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment

@@ -31,9 +31,7 @@ def as_frames(values: ArrayLike, dtype: DTypeLike, width: int | None = None) -> 
         raise HmmkitError(f"the frames have shape {frames.shape}, but (frames, {wanted}) is needed")
     if frames.size and not (np.isfinite(frames.min()) and np.isfinite(frames.max())):
         frame, column = np.argwhere(~np.isfinite(frames))[0]
-        raise HmmkitError(
-            f"frame {frame} holds {frames[frame, column]} in column {column}; values must be finite"
-        )
+        raise HmmkitError(f"frame {frame} holds {frames[frame, column]} in column {column}; values must be finite")
     return frames
 
 

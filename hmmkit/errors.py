@@ -1,7 +1,7 @@
 """The errors that users are meant to read."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class HmmkitError(ValueError):
@@ -18,3 +18,16 @@ def closest(name: str, known: Iterable[str]) -> str:
     matches = difflib.get_close_matches(name.casefold(), by_folded, n=2, cutoff=0.5)
     quoted = ", ".join(f'"{by_folded[match]}"' for match in matches)
     return f" (closest: {quoted})" if matches else ""
+
+
+def describe(error: HmmkitError | OSError) -> str:
+    """One line that names the file and the cause."""
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def some_of(names: Sequence[str], most: int = 10) -> str:
+    """A list for a message, cut short if it is long."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

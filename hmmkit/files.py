@@ -1,7 +1,8 @@
 """Reading text and replacing files safely."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,8 +24,7 @@ def read_text(path: StrPath) -> str:
 def replacing(path: StrPath) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` on success, so that no reader ever sees half a file."""
     target = Path(os.path.realpath(path))
-    if target.is_dir():
-        raise HmmkitError(f"{path}: this is a folder, where a file is to be written; choose another name")
+    _refuse_folder(path)
     if Path(path).exists() and not Path(path).is_file():  # /dev/stdout and pipes must stay what they are
         yield Path(path)
         return
@@ -41,7 +41,37 @@ def replacing(path: StrPath) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
+    """Before long work: refuse a file that could not be written, or that is one of the inputs."""
+    _refuse_folder(path)
+    target = os.path.realpath(path)
+    if Path(target).exists() and any(given and os.path.realpath(given) == target for given in inputs):
+        raise HmmkitError(f"{path}: this is one of the inputs, and would be overwritten; choose another name")
+    folder = next(parent for parent in Path(target).parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise HmmkitError(f"{path}: cannot be written, since {folder} is not a writable folder")
+
+
 def write_text(path: StrPath, text: str) -> None:
     """Write UTF-8 text, all or nothing, making the folder if need be."""
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def short_names(paths: Sequence[StrPath]) -> list[str]:
+    """A name for each of several different files: its path from their common folder.
+
+    The suffix is left off, unless it is all that tells two files apart.
+    """
+    absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (links must not be followed)
+    root = os.path.commonpath([path.parent for path in absolute]) if absolute else ""
+    names = [
+        (path.relative_to(root).as_posix(), path.relative_to(root).with_suffix("").as_posix()) for path in absolute
+    ]
+    uses = Counter(name for pair in names for name in set(pair))
+    return [short if uses[short] == 1 else whole for whole, short in names]
+
+
+def _refuse_folder(path: StrPath) -> None:
+    if Path(path).is_dir():
+        raise HmmkitError(f"{path}: this is a folder, where a file is to be written; choose another name")

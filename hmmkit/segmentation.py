@@ -86,9 +86,7 @@ class _Splitter:
         self.fewest, self.most = -(-self.length // longest), self.length // shortest
         self.lengths_text = f"at least {shortest}" if max_length is None else f"{shortest} to {longest}"
         if self.fewest > self.most:
-            raise HmmkitError(
-                f"{self.length} frames cannot be split into segments of {self.lengths_text} frames"
-            )
+            raise HmmkitError(f"{self.length} frames cannot be split into segments of {self.lengths_text} frames")
         top = self.limits[1] + 2 * _LANES
         self.by_length = np.zeros((2, top + _LANES))  # column i is for the length top - i
         self.by_length[0, :top] = 1 - 1 / np.arange(float(top), 0, -1)
@@ -135,9 +133,7 @@ class _Splitter:
         splits = (edge.best_split(count) for count in range(crossing, len(fine)))
         return next((split for split in splits if split.distortion <= limit), fine)
 
-    def walk_hull(
-        self, fine: Segmentation, side: Callable[[Segmentation], int]
-    ) -> tuple[Segmentation, Segmentation]:
+    def walk_hull(self, fine: Segmentation, side: Callable[[Segmentation], int]) -> tuple[Segmentation, Segmentation]:
         """The ends of the hull's edge across which `side` turns positive, or twice a split where it is 0."""
         coarse = self.evenly(self.fewest)
         while True:
@@ -173,9 +169,7 @@ class _Splitter:
         blocks[:, 2] = np.arange(len(blocks))
         costs, peaks = aligned_zeros((self.length + _LANES,), np.float64), np.empty(_LANES)
         means = aligned_zeros((len(blocks), frames.shape[1], _LANES), np.float64)
-        kernels.sweep(
-            frames, self.limits, penalty, step, self.by_length, best, starts, costs, means, blocks, peaks
-        )
+        kernels.sweep(frames, self.limits, penalty, step, self.by_length, best, starts, costs, means, blocks, peaks)
         return best[:, : self.length + 1], starts
 
     def summarise(self, boundaries: Ints) -> tuple[Floats, Floats]:

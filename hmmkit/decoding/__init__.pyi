@@ -1,0 +1,4 @@
+from .decoder import Decoder as Decoder
+from .decoder import Search as Search
+from .path import BestPath as BestPath
+from .path import Span as Span

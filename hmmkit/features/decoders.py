@@ -30,9 +30,7 @@ def decode(path: Path) -> Blocks:
     """Blocks of (samples, channels) float32, each with its rate. Messages leave out the file's name."""
     with path.open("rb") as file:
         head = file.read(1024)
-        yield from (
-            _libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file, head)
-        )
+        yield from (_libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file, head))
 
 
 def _suits_libsndfile(head: bytes, file: BinaryIO) -> bool:
@@ -55,9 +53,7 @@ def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
     try:
         sound = Sequential(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
     except soundfile.LibsndfileError as error:
-        raise HmmkitError(
-            f"the header is damaged or the encoding is unknown ({error.error_string})"
-        ) from None
+        raise HmmkitError(f"the header is damaged or the encoding is unknown ({error.error_string})") from None
     with sound:
         _require_stated_size(sound.extra_info)
         count = 0
@@ -79,9 +75,7 @@ def _require_stated_size(log: str) -> None:
     for sizes in re.findall(pattern, log, re.IGNORECASE | re.MULTILINE):
         stated, found = map(int, sizes)
         if stated > found + _SIZE_SLACK and not any(stated in unknown for unknown in _UNKNOWN_SIZES):
-            raise HmmkitError(
-                f"the file is cut short: it has {found:,} of the {stated:,} bytes that it states"
-            )
+            raise HmmkitError(f"the file is cut short: it has {found:,} of the {stated:,} bytes that it states")
 
 
 def _last_ogg_page(file: BinaryIO) -> bytes:
@@ -103,9 +97,7 @@ def _ffmpeg_blocks(file: BinaryIO, head: bytes) -> Blocks:
     except av.FFmpegError:
         if head.startswith((b"ID3", b"OggS", b"fLaC", _MATROSKA_SIGNATURE)) or head[4:8] == b"ftyp":
             raise HmmkitError("the file is cut short or damaged: its audio cannot be located") from None
-        raise HmmkitError(
-            "this is not audio in a known format (such as WAV, FLAC, Ogg, MP3 or M4A)"
-        ) from None
+        raise HmmkitError("this is not audio in a known format (such as WAV, FLAC, Ogg, MP3 or M4A)") from None
     with container:
         if not container.streams.audio:
             raise HmmkitError("the file has no audio track")
@@ -158,9 +150,7 @@ def _gathered(frames: Iterator[Any]) -> Blocks:
     """Frames last some 20 ms, so they are joined inside FFmpeg before they become arrays."""
     import av
 
-    for (rate, *_), alike in groupby(
-        frames, lambda frame: (frame.rate, frame.layout.name, frame.format.name)
-    ):
+    for (rate, *_), alike in groupby(frames, lambda frame: (frame.rate, frame.layout.name, frame.format.name)):
         queue, converter = av.AudioFifo(), av.AudioResampler("flt")
         for frame in alike:
             frame.pts = None
@@ -199,6 +189,4 @@ def _stated_mp3_seconds(file: BinaryIO, rate: int) -> float:
 
 
 def _too_short(seconds: float, stated: float) -> HmmkitError:
-    return HmmkitError(
-        f"the file is cut short or damaged: it has {seconds:.2f} of the {stated:.2f} s that it states"
-    )
+    return HmmkitError(f"the file is cut short or damaged: it has {seconds:.2f} of the {stated:.2f} s that it states")

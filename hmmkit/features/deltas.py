@@ -40,7 +40,5 @@ def _slopes(frames: Floats, window: int, simple: bool) -> Floats:
     scale = 2 * sum(lag * lag for lag in lags)
     slopes = np.zeros_like(frames)
     for lag in lags:
-        slopes += (padded[window + lag :][: len(frames)] - padded[window - lag :][: len(frames)]) * (
-            lag / scale
-        )
+        slopes += (padded[window + lag :][: len(frames)] - padded[window - lag :][: len(frames)]) * (lag / scale)
     return slopes

@@ -13,9 +13,7 @@ def as_samples(values: ArrayLike, first: int = 0) -> Floats:
     """Mono float32 samples with full scale at 1. Messages number the samples from `first`."""
     samples = np.asarray(values)
     if samples.ndim != 1:
-        raise HmmkitError(
-            f"the samples have shape {samples.shape}, but one channel is needed; take the channels' mean"
-        )
+        raise HmmkitError(f"the samples have shape {samples.shape}, but one channel is needed; take the channels' mean")
     if samples.dtype.kind == "i" and samples.itemsize in (2, 4):
         return samples.astype(np.float32) / 2.0 ** (8 * samples.itemsize - 1)
     if samples.dtype.kind != "f":

@@ -20,6 +20,7 @@ from .mmf_writer import write_mmf_files as write_mmf_files
 from .mmf_writer import write_variance_floor as write_variance_floor
 from .model_lists import read_model_list as read_model_list
 from .model_lists import write_model_list as write_model_list
+from .parameter_file import ParameterFile as ParameterFile
 from .parameters import ParameterHeader as ParameterHeader
 from .parameters import Parameters as Parameters
 from .parameters import read_parameter_header as read_parameter_header

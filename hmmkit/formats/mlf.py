@@ -80,9 +80,7 @@ def read_mlf_entries(path: StrPath) -> list[MlfEntry]:
         alternatives = []
         if not search:
             if not (end := _END_OF_ENTRY.search(text, at)):
-                raise HmmkitError(
-                    f'{path}:{line}: the entry "{pattern}" needs a line with only "." at its end'
-                )
+                raise HmmkitError(f'{path}:{line}: the entry "{pattern}" needs a line with only "." at its end')
             alternatives = parse_labels(text[at + 1 : end.start() + 1], path, line + 1)
             at = end.end()
         entries.append(MlfEntry(pattern, alternatives, search, line))
@@ -127,9 +125,7 @@ class LabelIndex:
         path = os.fspath(label_path)
         parts = path.split("/")
         tails = ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
-        fits = [
-            index for key in (path, *(f"*/{tail}" for tail in tails)) for index in self._literal.get(key, ())
-        ]
+        fits = [index for key in (path, *(f"*/{tail}" for tail in tails)) for index in self._literal.get(key, ())]
         fits += [index for index, pattern in self._wild if pattern.match(path) or pattern.match(f"/{path}")]
         for index in sorted(fits):
             entry = self.entries[index]

@@ -140,9 +140,7 @@ class Parser:
 
     def _one_stream(self) -> None:
         if (count := self.scanner.integer()) != 1:
-            raise self.scanner.error(
-                f"found {self.scanner.token} {count}, but multiple streams are not supported"
-            )
+            raise self.scanner.error(f"found {self.scanner.token} {count}, but multiple streams are not supported")
 
     def _number(self, keyword: str, lowest: int, highest: int, taken: Container[int] = ()) -> int:
         scanner = self.scanner

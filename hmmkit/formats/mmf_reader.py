@@ -49,9 +49,7 @@ def read_mmf_files(*paths: StrPath, model_list: StrPath | None = None) -> MmfFil
     return MmfFiles(_model_set(parser, names), macros)
 
 
-def _logical_names(
-    physical_of: Mapping[str, str], hmms: Mapping[str, int], defined: list[str]
-) -> dict[str, int]:
+def _logical_names(physical_of: Mapping[str, str], hmms: Mapping[str, int], defined: list[str]) -> dict[str, int]:
     if missing := [name for name in dict.fromkeys(physical_of.values()) if name not in hmms]:
         others = f", nor {len(missing) - 1} more of the list" if missing[1:] else ""
         raise HmmkitError(f'no file defines the model "{missing[0]}"{closest(missing[0], defined)}{others}')

@@ -29,9 +29,7 @@ def write_mmf(path: StrPath, models: ModelSet, *, binary: bool = False) -> None:
     write_mmf_files({path: []}, models, binary=binary)
 
 
-def write_mmf_files(
-    macros: Mapping[StrPath, Sequence[Macro]], models: ModelSet, *, binary: bool = False
-) -> None:
+def write_mmf_files(macros: Mapping[StrPath, Sequence[Macro]], models: ModelSet, *, binary: bool = False) -> None:
     """Write a model set over several files, each with the macros listed for it, as read_mmf_files gives.
 
     Macros that the set no longer has are left out. New HMMs go to the last file that has any, and other
@@ -162,9 +160,7 @@ def _matrices(models: ModelSet, speller: _Speller) -> list[bytes]:
         alike = np.flatnonzero(transitions.sizes == size).tolist()
         rows = speller.rows(np.concatenate([transitions[index] for index in alike]))
         for place, index in enumerate(alike):
-            bodies[index] = b"".join(
-                [speller.line("<TRANSP>", size), *rows[place * size : (place + 1) * size]]
-            )
+            bodies[index] = b"".join([speller.line("<TRANSP>", size), *rows[place * size : (place + 1) * size]])
     return bodies
 
 

@@ -81,17 +81,13 @@ class _Call:
 
 
 def _vector_of(*kinds: Any) -> Any:
-    return next(
-        (_VectorType(kind.dtype) for kind in kinds if isinstance(kind, _VectorType | types.Array)), None
-    )
+    return next((_VectorType(kind.dtype) for kind in kinds if isinstance(kind, _VectorType | types.Array)), None)
 
 
 def _compiled(generate: Callable[[_Call], Any], returns: Any = _vector_of) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         count = function.__code__.co_argcount
-        typer = [lambda a: returns(a), lambda a, b: returns(a, b), lambda a, b, c: returns(a, b, c)][
-            count - 1
-        ]
+        typer = [lambda a: returns(a), lambda a, b: returns(a, b), lambda a, b, c: returns(a, b, c)][count - 1]
         type_callable(function)(lambda context: typer)
         lower_builtin(function, *[types.Any] * count)(lambda *call: generate(_Call(*call)))
         return function
@@ -209,13 +205,9 @@ def power_of_two(whole: Vector) -> Vector:
 
 def _exponent(call: _Call) -> Any:
     mantissa_bits, bias = call.layout
-    biased = call.builder.lshr(
-        call.builder.bitcast(call.values[0], call.bits(0).type), call.bits(mantissa_bits)
-    )
+    biased = call.builder.lshr(call.builder.bitcast(call.values[0], call.bits(0).type), call.bits(mantissa_bits))
     narrow = ir.VectorType(_INT32, call.kind.lanes)
-    return call.builder.sitofp(
-        call.builder.trunc(call.builder.sub(biased, call.bits(bias)), narrow), call.type
-    )
+    return call.builder.sitofp(call.builder.trunc(call.builder.sub(biased, call.bits(bias)), narrow), call.type)
 
 
 @_compiled(_exponent)

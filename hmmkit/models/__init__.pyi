@@ -1,4 +1,10 @@
 from .mixtures import Mixtures as Mixtures
 from .model_set import ModelSet as ModelSet
+from .scoring import log_likelihoods as log_likelihoods
+from .splitting import split as split
+from .storage import load_models as load_models
+from .storage import models_from as models_from
+from .storage import save_models as save_models
 from .transitions import Transitions as Transitions
 from .transitions import left_to_right as left_to_right
+from .tying import tie as tie

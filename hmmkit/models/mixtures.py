@@ -47,9 +47,7 @@ class Mixtures:
         if sizes is None:
             sizes = np.full(np.prod(weights.shape[:-1], dtype=int), weights.shape[-1])
         each, rows = np.arange(weights.size), (weights.size, means.shape[-1])
-        return cls(
-            means.reshape(rows), variances.reshape(rows), each, each, offsets_of(sizes), each, weights.ravel()
-        )
+        return cls(means.reshape(rows), variances.reshape(rows), each, each, offsets_of(sizes), each, weights.ravel())
 
     def __post_init__(self) -> None:
         dtype = precision_of(self.means)
@@ -105,9 +103,7 @@ class Mixtures:
 
     def _check_shapes(self) -> None:
         if self.means.ndim != 2 or self.means.shape[1:] != self.variances.shape[1:] or self.width == 0:
-            raise HmmkitError(
-                f"means {self.means.shape} and variances {self.variances.shape} need rows of one length"
-            )
+            raise HmmkitError(f"means {self.means.shape} and variances {self.variances.shape} need rows of one length")
         if self.mean_of.shape != self.variance_of.shape or self.weights.shape != self.gaussian_of.shape:
             raise HmmkitError("each Gaussian needs one mean and one variance, and each component one weight")
 
@@ -127,7 +123,5 @@ def as_offsets(values: ArrayLike, total: int, owner: str, entry: str) -> Ints:
     """Offsets that cut `total` entries into runs, none of them empty."""
     offsets = as_indices(values, total + 1, f"the {owner} offsets")
     if len(offsets) < 2 or offsets[0] != 0 or offsets[-1] != total or (np.diff(offsets) < 1).any():
-        raise HmmkitError(
-            f"at least one {owner} is needed, each with at least one {entry}, and {total} in all"
-        )
+        raise HmmkitError(f"at least one {owner} is needed, each with at least one {entry}, and {total} in all")
     return offsets

@@ -3,16 +3,25 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Floats, Ints, as_indices, for_kernel, offsets_of
+from hmmkit.arrays import Bools, Floats, Ints, as_indices, for_kernel, offsets_of, owners_of
 from hmmkit.errors import HmmkitError
 from hmmkit.models.mixtures import SUM_TOLERANCE
 
 MAX_STATES = 20_000  # in one HMM; keeps the size of its matrix within int32
+
+
+class Moves(NamedTuple):
+    """The transitions that can be taken, other than self-loops."""
+
+    parameters: Ints
+    offsets: Ints  # (matrices + 1,) into `parameters`
+    entries: Ints  # (matrices,): how many leave the entry state
+    is_tee: Bools  # (matrices,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +69,19 @@ class Transitions:
     def logs(self) -> Floats:
         with np.errstate(divide="ignore"):
             return np.log(self.probabilities)
+
+    @cached_property
+    def moves(self) -> Moves:
+        parameters = np.flatnonzero(self.probabilities)
+        matrices = owners_of(self.offsets)[parameters]
+        rows, columns = np.divmod(parameters - self.offsets[matrices], self.sizes[matrices])
+        kept = (rows != columns) & (rows != self.sizes[matrices] - 1)
+        return Moves(
+            parameters[kept].astype(np.int32),
+            offsets_of(np.bincount(matrices[kept], minlength=len(self))),
+            np.bincount(matrices[rows == 0], minlength=len(self)),
+            self.probabilities[self.offsets[:-1] + self.sizes - 1] > 0,
+        )
 
     def first_fault(self) -> tuple[int, str] | None:
         """A matrix that is not a valid one, and why. Rows count from 1, as in HTK."""

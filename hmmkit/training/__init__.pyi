@@ -1,0 +1,9 @@
+from .accumulation import Accumulator as Accumulator
+from .accumulation import Utterance as Utterance
+from .initial import fit_to_alignments as fit_to_alignments
+from .initial import flat_start as flat_start
+from .initial import mean_and_variance as mean_and_variance
+from .loop import Training as Training
+from .loop import reestimate as reestimate
+from .statistics import Statistics as Statistics
+from .update import Updater as Updater

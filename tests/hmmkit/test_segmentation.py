@@ -30,8 +30,7 @@ def by_enumeration(table):
     length = len(table) - 1
     return {
         count: min(
-            table[(0, *cuts), (*cuts, length)].sum()
-            for cuts in itertools.combinations(range(1, length), count - 1)
+            table[(0, *cuts), (*cuts, length)].sum() for cuts in itertools.combinations(range(1, length), count - 1)
         )
         for count in range(1, length + 1)
     }

@@ -20,14 +20,10 @@ def tone(rate, seconds=2.0):
 
 def write(path, samples, rate, channels=1, variable=False, cover=False, **options):
     if path.suffix not in FFMPEG_CODECS:
-        soundfile.write(
-            path, np.tile(samples[:, None], channels), rate, **SOUNDFILE_FORMATS.get(path.suffix, {})
-        )
+        soundfile.write(path, np.tile(samples[:, None], channels), rate, **SOUNDFILE_FORMATS.get(path.suffix, {}))
         return path
     layout = {1: "mono", 2: "stereo", 8: "7.1"}[channels]
-    with av.open(
-        str(path), "w", "mp4" if path.suffix == ".m4a" else None, container_options=options
-    ) as container:
+    with av.open(str(path), "w", "mp4" if path.suffix == ".m4a" else None, container_options=options) as container:
         stream = container.add_stream(FFMPEG_CODECS[path.suffix], rate, layout=layout)
         if variable:
             stream.codec_context.options = {"flags": "+qscale", "global_quality": "236"}
@@ -127,9 +123,7 @@ def test_cover_art_in_an_ape_tag(tmp_path, rng, id3v1):
 
 @pytest.mark.parametrize(("suffix", "second_rate"), [(".mp3", 22050), (".mp3", 44100), (".ogg", 22050)])
 def test_joined_files_are_read_whole(tmp_path, suffix, second_rate):
-    parts = [
-        write(tmp_path / f"part{suffix}", tone(rate), rate).read_bytes() for rate in (22050, second_rate)
-    ]
+    parts = [write(tmp_path / f"part{suffix}", tone(rate), rate).read_bytes() for rate in (22050, second_rate)]
     (tmp_path / f"both{suffix}").write_bytes(b"".join(parts))
     samples, rate = read_audio(tmp_path / f"both{suffix}")
     assert rate == 22050 and len(samples) / rate == pytest.approx(4, abs=0.15)

@@ -77,9 +77,7 @@ def naive_frame(window, kind):
 @pytest.mark.parametrize("kind", ["mfcc", "plp"])
 def test_matches_a_naive_twin(rng, kind):
     samples = (rng.uniform(-0.5, 0.5, 4000) * np.geomspace(1, 1e-4, 4000)).astype(np.float32)
-    expected = np.array(
-        [naive_frame(samples[start:][:200].astype(float), kind) for start in range(0, 3801, 80)]
-    )
+    expected = np.array([naive_frame(samples[start:][:200].astype(float), kind) for start in range(0, 3801, 80)])
     settings = FeatureSettings.htk(8000, kind=kind, window=0.025, c0=True, energy=True, lpc_order=8)
     plain = FrontEnd(replace(settings, normalise_energy=False)).compute(samples)
     np.testing.assert_allclose(plain, expected, rtol=0, atol=1e-3)

@@ -18,9 +18,7 @@ from hmmkit.formats import (
     write_mlf_entries,
 )
 
-PLAIN = (
-    '#!MLF!#\n"*/song 1.lab"\n0 100000 a -1.500000\n100000 2700000 é 2.000000\n.\n"*/album/01.lab"\nb\n.\n'
-)
+PLAIN = '#!MLF!#\n"*/song 1.lab"\n0 100000 a -1.500000\n100000 2700000 é 2.000000\n.\n"*/album/01.lab"\nb\n.\n'
 LABELS = {"song 1": [Label("a", 0, 0.01, -1.5), Label("é", 0.01, 0.27, 2)], "album/01": [Label("b")]}
 
 
@@ -137,8 +135,7 @@ def test_the_first_entry_that_fits_is_found(path, tmp_path):
     patterns = ["/full/a.lab", "*/s1/a.lab", "*/b[1]?.lab", "*/a.lab", "*/b[1]x.lab", "*/a.lab", "*z.rec"]
     write_mlf_entries(path, [MlfEntry(pattern, [[Label(f"n{at}")]]) for at, pattern in enumerate(patterns)])
     searches = [
-        MlfEntry("*/*.lab", search=(arrow, str(tmp_path / name)))
-        for arrow, name in [("->", "flat"), ("=>", "deep")]
+        MlfEntry("*/*.lab", search=(arrow, str(tmp_path / name))) for arrow, name in [("->", "flat"), ("=>", "deep")]
     ]
     write_mlf_entries(tmp_path / "more.mlf", searches)
     for name in ("flat/c", "flat/s1/d", "deep/c", "deep/s1/d"):

@@ -66,9 +66,7 @@ def random_models(rng, names):
     pools = ("mean", "variance", "gaussian", "state", "transition")
     macros = {pool: {names[0]: 0, f"{pool}_2": 1} for pool in pools}
     states, indices = rng.integers(6, size=offsets[-1]), {name: index for index, name in enumerate(names)}
-    return ModelSet(
-        mixtures, transitions, offsets, states, transition_of, indices, macros, rng.random(3), "PLP_E"
-    )
+    return ModelSet(mixtures, transitions, offsets, states, transition_of, indices, macros, rng.random(3), "PLP_E")
 
 
 def values(models):

@@ -34,9 +34,7 @@ def exp_and_log(negative, positive, out):
 
 
 @each_precision
-@pytest.mark.parametrize(
-    "run", [operations, getattr(operations, "py_func", operations)], ids=["llvm", "numpy"]
-)
+@pytest.mark.parametrize("run", [operations, getattr(operations, "py_func", operations)], ids=["llvm", "numpy"])
 def test_operations_match_numpy(rng, dtype, run):
     width = simd.VECTOR_BYTES // np.dtype(dtype).itemsize
     a, b = rng.uniform(-20, 20, width + 1).astype(dtype), rng.uniform(0.01, 20, width + 1).astype(dtype)

@@ -1,0 +1,68 @@
+"""Saved models: a NumPy .npz of arrays, with all else as JSON inside it. Nothing is pickled."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hmmkit.errors import HmmkitError
+from hmmkit.files import StrPath, replacing
+
+_HEADER = "header.json"
+_NO_DATE = (1980, 1, 1, 0, 0, 0)  # so that equal models are equal files
+
+
+def write_archive(path: StrPath, kind: str, version: int, content: Mapping[str, Any]) -> None:
+    """Save nested dictionaries and lists of arrays and plain values, all or nothing."""
+    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+
+        def store(array: np.ndarray) -> dict[str, str]:
+            name = f"{len(archive.filelist)}.npy"
+            with archive.open(zipfile.ZipInfo(name, _NO_DATE), "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
+            return {"@array": name}
+
+        header = json.dumps({"kind": kind, "version": version, "content": content}, default=store)
+        archive.writestr(zipfile.ZipInfo(_HEADER, _NO_DATE), header)
+
+
+@contextmanager
+def reading_archive(path: StrPath, kind: str, version: int) -> Iterator[dict[str, Any]]:
+    """Yield what write_archive saved. Whatever goes wrong in rebuilding from it is reported as the file's fault."""
+    with Path(path).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                header = json.loads(archive.read(_HEADER), object_hook=lambda value: _load(archive, value))
+            if header["kind"] != kind:
+                raise HmmkitError(f"this file's kind is {header['kind']!r}, but {kind!r} is needed")
+            if header["version"] > version:
+                raise HmmkitError(
+                    f"its format is version {header['version']}, and this program reads {version}; upgrade"
+                )
+            yield header["content"]
+        except HmmkitError as error:
+            raise HmmkitError(f"{path}: {error}") from None
+        except (
+            zipfile.BadZipFile,
+            zlib.error,
+            OSError,
+            EOFError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RuntimeError,
+            AttributeError,
+        ) as error:
+            raise HmmkitError(f"{path}: this is not a saved {kind}, or it is damaged ({error})") from None
+
+
+def _load(archive: zipfile.ZipFile, value: dict[str, Any]) -> Any:
+    if not isinstance(value.get("@array"), str):
+        return value
+    with archive.open(value["@array"]) as file:
+        return np.lib.format.read_array(file, allow_pickle=False)

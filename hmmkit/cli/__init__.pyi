@@ -1,0 +1,3 @@
+from .common import Commands as Commands
+from .common import finish as finish
+from .common import jobs_option as jobs_option

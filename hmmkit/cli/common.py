@@ -1,0 +1,82 @@
+"""How every command reports: results on standard output, and all else on standard error."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hmmkit.errors import HmmkitError, describe
+
+if TYPE_CHECKING:
+    from hmmkit.jobs import Outcome, Workers
+
+SOME_FAILED = 3  # the exit code when the rest were done; 1 is for no result, and 2 for wrong usage
+
+
+class Commands(click.Group):
+    """A group of commands that log to standard error, and give bad input one line and no traceback."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        import logging
+
+        # The work is shared out by --jobs; BLAS's own threads would only spin and slow the start.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        handler = logging.StreamHandler(_CurrentStandardError())
+        for package in "hmmkit", "asm":
+            logger = logging.getLogger(package)
+            logger.addHandler(handler)
+            logger.setLevel(logging.INFO)
+            ctx.call_on_close(lambda logger=logger: logger.removeHandler(handler))
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (HmmkitError, OSError) as error:
+            raise click.ClickException(describe(error)) from None
+
+
+class _CurrentStandardError:
+    """A progress bar swaps sys.stderr while it shows, to keep itself below the messages."""
+
+    def write(self, text: str) -> None:
+        sys.stderr.write(text)
+
+
+def finish(outcomes: "Sequence[Outcome[Any]]") -> None:
+    """End a command with its counts, and an exit code that says whether any item failed."""
+    from hmmkit.jobs import summarise
+
+    click.echo(summarise(outcomes), err=True)
+    failed = sum(outcome.status == "failed" for outcome in outcomes)
+    if failed:
+        raise click.exceptions.Exit(1 if failed == len(outcomes) else SOME_FAILED)
+
+
+def _workers(context: click.Context, parameter: click.Parameter, jobs: int | None) -> "Workers":
+    from hmmkit.jobs import Workers
+
+    return Workers(jobs, _progress if sys.stderr.isatty() else None)
+
+
+def _progress(results: Iterable[object], total: int, title: str) -> Iterator[object]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        yield from bar.track(results, total, description=title)
+
+
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    "workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    callback=_workers,
+    help="Threads to use [default: all cores].",
+)

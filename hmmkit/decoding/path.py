@@ -1,0 +1,122 @@
+"""The result of a search."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from hmmkit.arrays import Floats, Ints
+from hmmkit.errors import HmmkitError
+from hmmkit.graphs.graph import Graph
+from hmmkit.graphs.network import NONE
+from hmmkit.models.model_set import ModelSet
+
+Detail = Literal["words", "units", "states"]
+
+
+class Span(NamedTuple):
+    """A word, unit or state over the frames [start, end), with its part of the path's log score."""
+
+    name: str
+    start: int
+    end: int
+    score: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BestPath:
+    """A path through a graph: its total log score, and its words, units and states as lists of Spans.
+
+    A word's score holds everything since the word before, language model and penalty included. The scores of
+    units and states are acoustic: likelihoods and transitions. A tee model that was skipped is a unit of length
+    zero, with no states.
+    """
+
+    score: float
+    frames: int
+    retried: bool
+    detail: Detail
+    models: ModelSet
+    graph: Graph
+    lm_scale: float
+    penalty: float
+    records: Any
+
+    def __repr__(self) -> str:
+        return f"<BestPath: {len(self.words)} words in {self.frames} frames, score {self.score:.3f}>"
+
+    @cached_property
+    def words(self) -> list[Span]:
+        network = self.graph.network
+        words = np.append(network.words, NONE)[self._links]
+        records = self.records[words != NONE]
+        names = [network.vocabulary[word] for word in words[words != NONE].tolist()]
+        starts = np.append(0, records["frame"])[:-1]
+        return _spans(names, starts, records["frame"], np.diff(records["score"], prepend=0.0))
+
+    @cached_property
+    def units(self) -> list[Span]:
+        self._require("units", "states")
+        completed = self._links != NONE
+        units, ends = self.graph.network.units[self._links[completed]], self.records["frame"][completed]
+        starts, scores = np.append(0, ends)[:-1], np.diff(self._acoustic_scores[completed], prepend=0.0)
+        timed = units != NONE
+        names = [self.models.units[unit] for unit in units[timed].tolist()]
+        return _spans(names, starts[timed], ends[timed], scores[timed])
+
+    @cached_property
+    def states(self) -> list[Span]:
+        """Named as in "ah[2]". Each has the transition that entered it, and a unit's last also has the exit."""
+        entries, nodes, starts, ends = self.stays()
+        network, models, scores = self.graph.network, self.models, self._acoustic_scores
+        sizes = np.where(network.units == NONE, 0, np.diff(models.offsets)[models.hmm_of_unit[network.units]])
+        first_nodes = network.junctions + np.cumsum(sizes) - sizes
+        links = np.searchsorted(first_nodes, nodes, side="right") - 1
+        names = [
+            f"{models.units[unit]}[{number}]"
+            for unit, number in zip(network.units[links].tolist(), nodes - first_nodes[links] + 2, strict=True)
+        ]
+        arcs = self.records["arc"]
+        entering = np.where(self._links == NONE, models.transitions.logs[self.graph.transitions[arcs]], 0.0)
+        before = np.append(scores - entering, self.score)
+        return _spans(names, starts, ends, before[entries + 1] - before[entries])
+
+    @cached_property
+    def state_sequence(self) -> Ints:
+        """The state at each frame, as an index into the models' mixtures."""
+        _, nodes, starts, ends = self.stays()
+        return np.repeat(self.graph.states[nodes], ends - starts)
+
+    def stays(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """For each stay in an emitting node: the record of its entry, the node, its first frame and its end."""
+        self._require("states")
+        entries = np.flatnonzero(self._links == NONE)
+        starts = self.records["frame"][entries]
+        return (
+            entries,
+            self.graph.targets[self.records["arc"][entries]],
+            starts,
+            np.append(starts, self.frames)[1:],
+        )
+
+    @cached_property
+    def _links(self) -> Ints:
+        return self.graph.links[self.records["arc"]]
+
+    @cached_property
+    def _acoustic_scores(self) -> Floats:
+        """The score at each record, less the language model's weights and the penalties so far."""
+        network, links = self.graph.network, self._links
+        weights = self.graph.weights[self.records["arc"]] if self.detail == "states" else network.weights[links]
+        ends_word = np.append(network.words, NONE)[links] != NONE
+        scaled = self.lm_scale * weights if self.lm_scale else 0.0
+        return self.records["score"] - np.cumsum(scaled + self.penalty * ends_word)
+
+    def _require(self, *details: Detail) -> None:
+        if self.detail not in details:
+            raise HmmkitError(f'the search kept only {self.detail}; decode with detail="{details[0]}"')
+
+
+def _spans(names: list[str], starts: Ints, ends: Ints, scores: Floats) -> list[Span]:
+    return list(map(Span, names, starts.tolist(), ends.tolist(), scores.tolist()))

@@ -1,0 +1,110 @@
+"""A folder of stage files, in which a step is done again only if what it depends on has changed."""
+
+import hashlib
+import json
+import logging
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hmmkit.errors import HmmkitError
+from hmmkit.files import StrPath, write_text
+
+log = logging.getLogger(__name__)
+
+
+class Step(NamedTuple):
+    """`work` makes `outputs` from `inputs`, which are files in the folder.
+
+    `settings` is whatever else decides the result. It is compared by its repr.
+    """
+
+    name: str
+    inputs: Sequence[str]
+    settings: object
+    outputs: Sequence[str]
+    work: Callable[[], None]
+
+
+class Experiment:
+    """Runs steps in a folder, and remembers in .steps/ what each was made from.
+
+    An output that the user has edited counts as the step's own, so later steps go on from it. If the step must
+    run again, the edited file is kept under another name. A file that no step made is never overwritten.
+    """
+
+    def __init__(self, folder: StrPath) -> None:
+        self.folder = Path(folder)
+
+    def __truediv__(self, name: str) -> Path:
+        return self.folder / name
+
+    def is_current(self, step: Step) -> bool:
+        present = all((self / name).exists() for name in (*step.inputs, *step.outputs))
+        return present and self._read_stamp(step).get("made from") == self._fingerprint(step)
+
+    def run(self, step: Step) -> None:
+        if self.is_current(step):
+            edited = ", ".join(self._edited(step))
+            log.info("%s: up to date%s", step.name, f", with your changes to {edited}" if edited else "")
+        else:
+            start = time.perf_counter()
+            self._redo(step)
+            log.info("%s: done in %.1f s", step.name, time.perf_counter() - start)
+
+    def put(self, name: str, text: str) -> None:
+        """Keep `text` in a file, with the same care for the user's edits as a step's output gets."""
+        step = Step(name, [], text, [name], lambda: write_text(self / name, text))
+        if not self.is_current(step):
+            self._redo(step)
+        elif self._edited(step):
+            log.info("%s: keeping your changes", self / name)
+
+    def _redo(self, step: Step) -> None:
+        if not self._stamp_path(step).exists():
+            for name in step.outputs:
+                if (self / name).exists():
+                    raise HmmkitError(f"{self / name}: the experiment did not make this; move it or use another folder")
+        for name in self._edited(step):
+            kept = self / f"{name}.edited-{_digest(self / name)[:8]}"
+            (self / name).replace(kept)
+            log.warning("%s: your edited version is out of date, and is kept as %s", self / name, kept.name)
+        made_from = self._fingerprint(step)
+        write_text(self._stamp_path(step), "{}")  # if the work is cut short, no output counts as current
+        step.work()
+        outputs = {name: _digest(self / name) for name in step.outputs}
+        write_text(self._stamp_path(step), json.dumps({"made from": made_from, "outputs": outputs}))
+
+    def _edited(self, step: Step) -> list[str]:
+        outputs = self._read_stamp(step).get("outputs", {})
+        return [
+            name
+            for name in step.outputs
+            if (self / name).exists() and outputs.get(name) not in (None, _digest(self / name))
+        ]
+
+    def _fingerprint(self, step: Step) -> str:
+        return fingerprint(step.settings, [_digest(self / name) for name in step.inputs])
+
+    def _stamp_path(self, step: Step) -> Path:
+        return self.folder / ".steps" / f"{step.name}.json"
+
+    def _read_stamp(self, step: Step) -> dict[str, Any]:
+        path = self._stamp_path(step)
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+
+def fingerprint(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()
+
+
+def versions_of(paths: Iterable[StrPath]) -> list[tuple[int, int]]:
+    """Sizes and times of change: they stand in for the contents of files that are too many to read."""
+    return [(status.st_size, status.st_mtime_ns) for status in map(os.stat, paths)]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,44 @@
+"""Networks of units and words: what a graph is compiled from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hmmkit.arrays import Floats, Ints, as_indices, for_kernel
+from hmmkit.errors import HmmkitError
+
+NONE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Junctions joined by links, an array entry a link. Every path runs from `start` to `end`.
+
+    A link passes through one unit of a model set, or with unit -1 takes no time. Its weight is a log
+    probability from the language model. Its word, an index into `vocabulary` or -1, ends where the link ends.
+    """
+
+    sources: Ints
+    targets: Ints
+    units: Ints
+    words: Ints
+    weights: Floats
+    vocabulary: Sequence[str]
+    junctions: int
+    start: int
+    end: int
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            sources=as_indices(self.sources, self.junctions, "sources"),
+            targets=as_indices(self.targets, self.junctions, "targets"),
+            words=as_indices(self.words, len(self.vocabulary), "words", lowest=NONE),
+            weights=for_kernel(self.weights, np.float64),
+        )
+        if len({np.shape(array) for array in (self.sources, self.targets, self.units, self.words, self.weights)}) > 1:
+            raise HmmkitError("each link needs one source, target, unit, word and weight")
+        if not (0 <= self.start < self.junctions and 0 <= self.end < self.junctions):
+            raise HmmkitError(f"start {self.start} and end {self.end} must be among the {self.junctions} junctions")
+        if not (self.weights < np.inf).all():
+            raise HmmkitError("a link's weight is NaN or plus infinity")

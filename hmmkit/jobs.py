@@ -1,0 +1,80 @@
+"""Work over many utterances: one ordered map, and a status for each item."""
+
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from hmmkit.errors import HmmkitError, describe
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+Status = Literal["done", "retried", "failed"]
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Value]):
+    """What became of one item. A failure has no value, and a reason that names the item."""
+
+    name: str
+    status: Status
+    value: Value | None = None
+    reason: str = ""
+
+
+def attempt(name: str, work: Callable[[], Value]) -> Outcome[Value]:
+    """Do one item's work, turning bad input into a status. A value whose `retried` is true counts as retried."""
+    try:
+        value = work()
+    except (HmmkitError, OSError) as error:
+        reason = describe(error)
+        return Outcome(name, "failed", reason=reason if reason.startswith(f"{name}:") else f"{name}: {reason}")
+    return Outcome(name, "retried" if getattr(value, "retried", False) else "done", value)
+
+
+def summarise(outcomes: Iterable[Outcome[Value]]) -> str:
+    counts = Counter(outcome.status for outcome in outcomes)
+    return f"{counts['done']} done, {counts['retried']} retried, {counts['failed']} failed"
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Threads that share out work: `jobs` of them, or one a core. The kernels release the GIL.
+
+    `progress`, if given, wraps the results of each map, as rich's or tqdm's iterators do. It is called with
+    the results, their number and a title.
+    """
+
+    jobs: int | None = None
+    progress: Callable[[Iterable[object], int, str], Iterable[object]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise HmmkitError(f"jobs is {self.jobs}, but must be at least 1")
+
+    def map(self, function: Callable[[Item], Value], items: Sequence[Item], title: str = "") -> Iterator[Value]:
+        """The results in the order of `items`, however many jobs there are. Few are held at a time."""
+        jobs = min(self.jobs or _cores(), len(items))
+        results = _threaded(function, items, jobs) if jobs > 1 else map(function, items)
+        if self.progress and title:
+            return iter(self.progress(results, len(items), title))  # type: ignore[arg-type]
+        return results
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _threaded(function: Callable[[Item], Value], items: Sequence[Item], jobs: int) -> Iterator[Value]:
+    pool, pending = ThreadPoolExecutor(jobs), deque[Future[Value]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 3 * jobs:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,0 +1,202 @@
+"""The active list that the search and the forward pass both move through a graph.
+
+Each frame has two steps. First every token passes its score along its node's arcs, emitting nodes before
+junctions and junctions in topological order. Then the emitting nodes add the frame's log-likelihoods, and
+those outside the beam are dropped. Scores are float64 and relative to the last frame's best.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hmmkit.arrays import Floats, Ints
+from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, score_state
+from hmmkit.kernels.jit import helper
+
+NONE = -1
+LOWEST = -1e300  # below every possible score, and above that of an impossible one
+
+TOKEN = np.dtype(
+    [
+        ("score", "f8"),
+        ("arrival", "f8"),  # what has reached the node for the coming frame, before its likelihood
+        ("loop", "f8"),
+        ("origin", "i8"),  # the best arrival's traceback record in the high half, and its arc in the low
+        ("record", "i4"),
+        ("node", "u4"),
+        ("state", "u4"),
+        ("first_arc", "u4"),
+        ("end_arc", "u4"),
+    ],
+    align=True,
+)
+STATUS = np.dtype(
+    [
+        ("frame", "i8"),
+        ("emitting", "i8"),  # tokens[1 : emitting + 1] are in use
+        ("junctions", "i8"),  # as are this many at the far end
+        ("waiting", "i8"),  # the size of the heap
+        ("offset", "f8"),  # add it to a token's score to get the true one
+        ("best", "f8"),
+    ]
+)
+
+
+class Arcs(NamedTuple):
+    """A Graph with numbers on its arcs. Nodes below `junctions` do not emit."""
+
+    offsets: Ints
+    targets: Ints
+    weights: Floats
+    loops: Floats
+    states: Ints
+    junctions: int
+    start: int
+    end: int
+
+
+class Frontier(NamedTuple):
+    tokens: Any  # (nodes + 1,) TOKEN; the first is never used
+    slot_of: Ints  # (nodes,): a node's token, or 0
+    heap: Ints  # (junctions,): those that have a token and have not yet passed it on
+    status: Any  # (1,) STATUS
+
+    def score_at(self, node: int) -> float:
+        """The true score of a junction after the last step, or minus infinity if it was not reached."""
+        slot = self.slot_of[node]
+        return float(self.tokens[slot]["score"] + self.status[0]["offset"]) if slot else -np.inf
+
+
+def empty_frontier(arcs: Arcs) -> Frontier:
+    """Room for every node. Only the pages that the beam reaches are ever touched."""
+    nodes = len(arcs.states)
+    tokens, heap = np.empty(nodes + 1, TOKEN), np.empty(arcs.junctions, np.uint32)
+    return Frontier(tokens, np.zeros(nodes, np.uint32), heap, np.zeros(1, STATUS))
+
+
+@helper
+def origin_of(record: int, arc: int) -> int:
+    return int(np.int64(record) << 32 | np.int64(arc) & 0xFFFFFFFF)
+
+
+@helper
+def log_add(a: float, b: float) -> float:
+    high, gap = max(a, b), -abs(a - b)
+    return high + math.log1p(math.exp(gap)) if gap > -37 else high
+
+
+@helper
+def _activate(arcs: Arcs, frontier: Frontier, node: Any) -> Any:
+    status, heap = frontier.status[0], frontier.heap
+    if node < arcs.junctions:
+        status["junctions"] += 1
+        slot = len(frontier.tokens) - status["junctions"]
+        child = status["waiting"]
+        status["waiting"] += 1
+        while child > 0 and heap[(child - 1) >> 1] > node:
+            heap[child] = heap[(child - 1) >> 1]
+            child = (child - 1) >> 1
+        heap[child] = node
+    else:
+        status["emitting"] += 1
+        slot = status["emitting"]
+    frontier.slot_of[node] = slot
+    token = frontier.tokens[np.uint32(slot)]
+    token["node"], token["state"], token["loop"] = node, arcs.states[node], arcs.loops[node]
+    token["first_arc"], token["end_arc"] = arcs.offsets[node], arcs.offsets[np.uint32(node + 1)]
+    token["arrival"], token["origin"] = -np.inf, NONE
+    return np.uint32(slot)
+
+
+@helper
+def begin_frame(arcs: Arcs, frontier: Frontier) -> None:
+    """Forget the last frame's junctions, and at the first frame put a token on the start node."""
+    status, tokens = frontier.status[0], frontier.tokens
+    for slot in range(len(tokens) - status["junctions"], len(tokens)):
+        frontier.slot_of[tokens[slot]["node"]] = 0
+    status["junctions"] = 0
+    if status["frame"] == 0:
+        tokens[_activate(arcs, frontier, np.uint32(arcs.start))]["arrival"] = 0.0
+
+
+@helper
+def pass_on(arcs: Arcs, frontier: Frontier, token: Any, floor: float, summing: bool) -> None:
+    """Send a token along its arcs. Only a score above `floor` wakes a node that has no token."""
+    score, record = token["score"], token["record"]
+    for arc in range(token["first_arc"], token["end_arc"]):
+        target = np.uint32(arcs.targets[np.uintp(arc)])
+        arrival = score + arcs.weights[np.uintp(arc)]
+        slot = frontier.slot_of[target]
+        if slot == 0:
+            if arrival < floor:
+                continue
+            slot = _activate(arcs, frontier, target)
+        rival = frontier.tokens[slot]
+        if summing:
+            rival["arrival"] = log_add(rival["arrival"], arrival)
+        else:
+            # A mask, since the processor could not predict a branch here.
+            wins = -np.int64(arrival > rival["arrival"])
+            rival["origin"] ^= (rival["origin"] ^ origin_of(record, arc)) & wins
+            rival["arrival"] = max(rival["arrival"], arrival)
+
+
+@helper
+def next_junction(frontier: Frontier) -> Any:
+    """The waiting junction that comes first in topological order: all its arrivals are in."""
+    status, heap = frontier.status[0], frontier.heap
+    token = frontier.tokens[frontier.slot_of[heap[0]]]
+    status["waiting"] -= 1
+    size = status["waiting"]
+    moved, parent = heap[size], 0
+    while 2 * parent + 1 < size:
+        child = 2 * parent + 1
+        child += child + 1 < size and heap[child + 1] < heap[child]
+        if heap[child] >= moved:
+            break
+        heap[parent], parent = heap[child], child
+    heap[parent] = moved
+    token["score"], token["record"] = token["arrival"], token["origin"] >> 32
+    return token
+
+
+@helper
+def score_tokens(frontier: Frontier, packed: Packed, block: Block, frames: Floats, frame: int, fresh: bool) -> None:
+    """Make sure that each emitting token's state is scored for the block that holds `frame`."""
+    if fresh or frame % BLOCK == 0:
+        load_block(packed, block, frames, frame - frame % BLOCK)
+    for slot in range(1, frontier.status[0]["emitting"] + 1):
+        state = frontier.tokens[slot]["state"]
+        if not block.ready[state]:
+            score_state(packed, block, state)
+
+
+@helper
+def emit(frontier: Frontier, block: Block, frame: int, beam: float) -> None:
+    """Add the frame's likelihoods, and drop the tokens that fall outside the beam."""
+    status, tokens, lane = frontier.status[0], frontier.tokens, np.uintp(frame % BLOCK)
+    shift, best, worst = status["best"], LOWEST, np.inf
+    for slot in range(1, status["emitting"] + 1):
+        token = tokens[slot]
+        score = token["arrival"] + block.scores[token["state"], lane] - shift
+        token["score"] = score
+        best, worst = max(best, score), min(worst, score)
+    status["frame"] += 1
+    status["offset"] += shift
+    status["best"] = best
+    floor = max(best - beam, LOWEST)
+    if worst < floor:
+        for slot in range(status["emitting"], 0, -1):
+            if tokens[slot]["score"] < floor:
+                last = tokens[status["emitting"]]
+                frontier.slot_of[last["node"]] = slot
+                frontier.slot_of[tokens[slot]["node"]] = 0
+                tokens[slot] = last
+                status["emitting"] -= 1
+
+
+@helper
+def stay(token: Any) -> None:
+    """Open the coming frame's arrivals with the token's own self-loop."""
+    token["arrival"], token["origin"] = token["score"] + token["loop"], origin_of(token["record"], NONE)

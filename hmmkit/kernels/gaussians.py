@@ -1,0 +1,118 @@
+"""Log-likelihoods of diagonal Gaussian mixtures, a block of frames at a time.
+
+Frames lie across the vector lanes, so any one state can be scored alone at full speed. A dimension costs two
+multiply-adds, z = x * scale + shift and sum += z * z. That is no more than the expanded form a * x * x + b * x,
+and unlike it does not cancel when a mean is many deviations from zero.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmkit.arrays import Bools, Floats, Ints
+from hmmkit.kernels.elementary import exp, log
+from hmmkit.kernels.jit import helper, kernel
+from hmmkit.kernels.simd import Vector, fma, lanes, load, maximum, splat, store
+
+BLOCK = 32  # frames; a whole number of vectors on every processor
+
+
+class Packed(NamedTuple):
+    """Mixtures laid out for scoring. With no components, the frames are taken to be the scores themselves."""
+
+    offsets: Ints  # (states + 1,) into the components
+    terms: Floats  # (components, width, 2): scale and shift
+    constants: Floats  # (components,): log weight and normaliser
+    centre: Floats  # (width,): taken from every frame first
+
+
+class Block(NamedTuple):
+    """One thread's workspace for the current BLOCK frames."""
+
+    tile: Floats  # (width, BLOCK): the frames, centred and transposed
+    parts: Floats  # (most components in a state, BLOCK)
+    scores: Floats  # (states, BLOCK)
+    ready: Bools  # (states,): whose scores are known
+
+
+@helper
+def load_block(packed: Packed, block: Block, frames: Floats, start: int) -> None:
+    given = len(packed.constants) == 0
+    tile = block.scores if given else block.tile
+    for lane in range(BLOCK):
+        frame = np.uintp(min(start + lane, len(frames) - 1))
+        for column in range(frames.shape[1]):
+            tile[column, lane] = frames[frame, column] - packed.centre[column]
+    for state in range(len(block.ready)):
+        block.ready[state] = given
+
+
+@helper
+def _add_square(sums: Vector, x: Vector, terms: Floats, component: int, column: int) -> Vector:
+    row = np.uintp(component)
+    z = fma(x, terms[row, column, 0], terms[row, column, 1])
+    return fma(z, z, sums)
+
+
+@helper
+def score_components(packed: Packed, block: Block, state: int, lane: int) -> tuple[Vector, Vector]:
+    """Score a state for one vector of frames.
+
+    Returns the best component's log score and the sum of all relative to it, and leaves each component's
+    share of that sum in block.parts.
+    """
+    first, end = packed.offsets[state], packed.offsets[state + 1]
+    terms, tile, parts, constants = packed.terms, block.tile, block.parts, packed.constants
+    grouped = end - (end - first) % 4
+    for component in range(first, grouped, 4):  # four at once fill the registers and hide their latency
+        a = b = c = d = splat(tile, 0.0)
+        for column in range(len(tile)):
+            x = load(tile, column * BLOCK + lane)
+            a = _add_square(a, x, terms, component, column)
+            b = _add_square(b, x, terms, component + 1, column)
+            c = _add_square(c, x, terms, component + 2, column)
+            d = _add_square(d, x, terms, component + 3, column)
+        at = (component - first) * BLOCK + lane
+        store(parts, at, constants[component] - a)
+        store(parts, at + BLOCK, constants[component + 1] - b)
+        store(parts, at + 2 * BLOCK, constants[component + 2] - c)
+        store(parts, at + 3 * BLOCK, constants[component + 3] - d)
+    for component in range(grouped, end):
+        a = splat(tile, 0.0)
+        for column in range(len(tile)):
+            a = _add_square(a, load(tile, column * BLOCK + lane), terms, component, column)
+        store(parts, (component - first) * BLOCK + lane, constants[component] - a)
+
+    best = load(parts, lane)
+    if end - first == 1:
+        store(parts, lane, splat(tile, 1.0))
+        return best, splat(tile, 1.0)
+    for part in range(1, end - first):
+        best = maximum(load(parts, part * BLOCK + lane), best)
+    total = splat(tile, 0.0)
+    for part in range(end - first):
+        share = exp(load(parts, part * BLOCK + lane) - best)
+        store(parts, part * BLOCK + lane, share)
+        total = total + share
+    return best, total
+
+
+@helper
+def score_state(packed: Packed, block: Block, state: int) -> None:
+    for lane in range(0, BLOCK, lanes(block.tile)):
+        best, total = score_components(packed, block, state, lane)
+        store(block.scores, np.intp(state) * BLOCK + lane, best + log(total))
+    block.ready[state] = True
+
+
+@kernel
+def score_frames(packed: Packed, block: Block, frames: Floats, states: Ints, scores: Floats) -> None:
+    """Fill scores (frames, len(states))."""
+    for start in range(0, len(frames), BLOCK):
+        load_block(packed, block, frames, start)
+        for state in states:
+            score_state(packed, block, state)
+        for lane in range(min(BLOCK, len(frames) - start)):
+            row = scores[start + lane]
+            for column in range(len(states)):
+                row[column] = block.scores[np.uintp(states[column]), lane]

@@ -1,0 +1,99 @@
+"""Building and measuring graphs."""
+
+from typing import NamedTuple
+
+from hmmkit.arrays import Floats, Ints
+from hmmkit.kernels.jit import helper, kernel
+
+NONE = -1
+
+
+class Links(NamedTuple):
+    sources: Ints
+    targets: Ints
+    hmms: Ints  # NONE for a link that takes no time
+    weights: Floats
+
+
+class Topologies(NamedTuple):
+    """The HMMs of a model set, and the moves that their matrices allow other than self-loops."""
+
+    offsets: Ints
+    states: Ints
+    transition_of: Ints
+    matrix_offsets: Ints
+    move_offsets: Ints  # (matrices + 1,)
+    moves: Ints  # indices of transition parameters, in rising order
+
+
+class Layout(NamedTuple):
+    """A Graph's arrays, to be filled."""
+
+    offsets: Ints
+    targets: Ints
+    transitions: Ints
+    weights: Floats
+    links: Ints
+    states: Ints
+    loops: Ints
+
+
+@helper
+def _set_arc(graph: Layout, arc: int, target: int, transition: int, weight: float, link: int) -> None:
+    graph.targets[arc], graph.transitions[arc] = target, transition
+    graph.weights[arc], graph.links[arc] = weight, link
+
+
+@kernel
+def expand(links: Links, models: Topologies, next_arc: Ints, graph: Layout) -> int:
+    """Put each link's HMM in its place. `next_arc` is where each junction's arcs start, and where they end."""
+    node, arc = len(next_arc) - 1, next_arc[-1]
+    for link in range(len(links.hmms)):
+        source, target, hmm, weight = (
+            links.sources[link],
+            links.targets[link],
+            links.hmms[link],
+            links.weights[link],
+        )
+        if hmm == NONE:
+            _set_arc(graph, next_arc[source], target, NONE, weight, link)
+            next_arc[source] += 1
+            continue
+        matrix, size = models.transition_of[hmm], models.offsets[hmm + 1] - models.offsets[hmm] + 2
+        move, last_move = models.move_offsets[matrix], models.move_offsets[matrix + 1]
+        for row in range(size - 1):
+            row_start = models.matrix_offsets[matrix] + row * size
+            if row > 0:
+                graph.offsets[node + row - 1], graph.loops[node + row - 1] = arc, row_start + row
+                graph.states[node + row - 1] = models.states[models.offsets[hmm] + row - 1]
+            while move < last_move and models.moves[move] < row_start + size:
+                column = models.moves[move] - row_start
+                to, completed = (target, link) if column == size - 1 else (node + column - 1, NONE)
+                if row > 0:
+                    _set_arc(graph, arc, to, models.moves[move], 0.0, completed)
+                    arc += 1
+                elif to != source:
+                    _set_arc(graph, next_arc[source], to, models.moves[move], weight, completed)
+                    next_arc[source] += 1
+                move += 1
+        node += size - 2
+    return int(arc)
+
+
+@kernel
+def sort_topologically(offsets: Ints, targets: Ints, incoming: Ints, order: Ints) -> int:
+    """Kahn's algorithm. Returns how many nodes it could place in `order`: not all, if there is a cycle."""
+    placed = 0
+    for node in range(len(order)):
+        if incoming[node] == 0:
+            order[placed] = node
+            placed += 1
+    done = 0
+    while done < placed:
+        for arc in range(offsets[order[done]], offsets[order[done] + 1]):
+            incoming[targets[arc]] -= 1
+            if incoming[targets[arc]] == 0:
+                order[placed] = targets[arc]
+                placed += 1
+        done += 1
+    return placed

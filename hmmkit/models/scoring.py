@@ -1,0 +1,80 @@
+"""State log-likelihoods: from Gaussian mixtures, or given as a matrix."""
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmkit.arrays import Floats, as_frames, as_indices, for_kernel
+from hmmkit.errors import HmmkitError
+from hmmkit.kernels.gaussians import BLOCK, Block, Packed, score_frames
+from hmmkit.kernels.simd import aligned_zeros
+from hmmkit.models.mixtures import Mixtures
+
+_packed: WeakKeyDictionary[Mixtures, Packed] = WeakKeyDictionary()
+
+
+class Scorer(NamedTuple):
+    """The arguments from which a kernel gets a state's score at a frame, when it first needs it."""
+
+    packed: Packed
+    block: Block
+    frames: Floats
+
+
+def log_likelihoods(mixtures: Mixtures, frames: ArrayLike, states: ArrayLike | None = None) -> Floats:
+    """The log density of frames (T, width) in each state, or in each of `states`: (T, states).
+
+    >>> normal = Mixtures.unshared(weights=[[1.0]], means=[[[0.0]]], variances=[[[1.0]]])
+    >>> log_likelihoods(normal, [[0.0], [2.0]]).round(3).tolist()
+    [[-0.919], [-2.919]]
+    """
+    scorer = gaussian_scorer(mixtures, frames)
+    chosen = as_indices(np.arange(len(mixtures)) if states is None else states, len(mixtures), "states")
+    scores = np.empty((len(scorer.frames), len(chosen)), mixtures.dtype)
+    score_frames(*scorer, chosen, scores)
+    return scores
+
+
+def gaussian_scorer(mixtures: Mixtures, frames: ArrayLike) -> Scorer:
+    block = _block(mixtures.width, int(mixtures.sizes.max()), len(mixtures), mixtures.dtype)
+    return Scorer(pack(mixtures), block, as_frames(frames, mixtures.dtype, mixtures.width))
+
+
+def matrix_scorer(scores: ArrayLike, states: int, dtype: np.dtype[Any]) -> Scorer:
+    """A scorer for a (frames, states) matrix of log-likelihoods, in which minus infinity is allowed."""
+    matrix = for_kernel(scores, dtype)
+    if matrix.ndim != 2 or matrix.shape[1] != states:
+        raise HmmkitError(f"the scores have shape {matrix.shape}, but (frames, {states}) is needed")
+    if matrix.size and not matrix.max() < np.inf:
+        frame, state = np.argwhere(~(matrix < np.inf))[0]
+        raise HmmkitError(f"frame {frame} has the score {matrix[frame, state]} for state {state}")
+    nothing = Packed(np.zeros(1, np.int32), np.zeros((0, 0, 2), dtype), np.zeros(0, dtype), np.zeros(states, dtype))
+    return Scorer(nothing, _block(0, 0, states, dtype), matrix)
+
+
+def pack(mixtures: Mixtures) -> Packed:
+    """The kernels' layout, derived once for each Mixtures."""
+    if (packed := _packed.get(mixtures)) is None:
+        packed = _packed[mixtures] = _derive(mixtures)
+    return packed
+
+
+def _derive(mixtures: Mixtures) -> Packed:
+    dtype = mixtures.dtype
+    means, variances = mixtures.parameters(mixtures.gaussian_of)
+    scales = np.sqrt(0.5) / np.sqrt(variances, dtype=np.float64)
+    # Rounding costs the narrowest Gaussians most, so the centre goes nearest to them.
+    centre = ((means * scales).sum(0) / scales.sum(0)).astype(dtype)
+    terms = np.empty((*means.shape, 2), dtype)
+    terms[..., 0] = scales
+    terms[..., 1] = (centre - means) * terms[..., 0]
+    with np.errstate(divide="ignore"):
+        constants = np.log(mixtures.weights) + np.log(scales).sum(1) - mixtures.width * np.log(np.pi) / 2
+    return Packed(mixtures.offsets, terms, constants.astype(dtype), centre)
+
+
+def _block(width: int, most_components: int, states: int, dtype: np.dtype[Any]) -> Block:
+    rows = aligned_zeros((width + most_components + states, BLOCK), dtype)
+    return Block(rows[:width], rows[width : len(rows) - states], rows[len(rows) - states :], np.zeros(states, bool))

@@ -1,0 +1,65 @@
+"""Models to start training from."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from hmmkit.arrays import Floats, as_frames, as_indices
+from hmmkit.errors import HmmkitError
+from hmmkit.models.mixtures import Mixtures
+from hmmkit.models.model_set import ModelSet
+from hmmkit.models.scoring import gaussian_scorer
+from hmmkit.training.statistics import Moments
+from hmmkit.training.update import Updater
+from hmmkit.training.viterbi import certain_visits
+
+
+def flat_start(
+    matrices: Mapping[str, ArrayLike],
+    recordings: Iterable[ArrayLike],
+    floor: float = 0.01,
+    dtype: DTypeLike = np.float32,
+) -> ModelSet:
+    """An HMM for each named transition matrix, every state of it one Gaussian over all the recordings' frames.
+
+    The models' variance floor is `floor` times that Gaussian's variance.
+
+        models = flat_start({phone: left_to_right(3) for phone in phones}, recordings)
+    """
+    mean, variance = mean_and_variance(recordings)
+    variance = np.where(variance > 0, variance, 1.0)
+    shape = (sum(len(np.asarray(matrix)) - 2 for matrix in matrices.values()), 1, len(mean))
+    means, variances = np.full(shape, mean, dtype), np.full(shape, variance, dtype)
+    models = ModelSet.unshared(matrices, Mixtures.unshared(np.ones(shape[:2]), means, variances))
+    return replace(models, variance_floor=(floor * variance).astype(dtype))
+
+
+def fit_to_alignments(models: ModelSet, alignments: Iterable[tuple[ArrayLike, ArrayLike]]) -> ModelSet:
+    """Estimate the mixtures from pairs of frames (T, width) and the state that each frame belongs to (T,)."""
+    mixtures, moments = models.mixtures, Moments.zeros(models.mixtures)
+    for frames, alignment in alignments:
+        scorer, states = (
+            gaussian_scorer(mixtures, frames),
+            as_indices(alignment, len(mixtures), "the alignment"),
+        )
+        if len(states) != len(scorer.frames):
+            raise HmmkitError(f"an alignment has {len(states)} states for {len(scorer.frames)} frames")
+        moments.add_visits(scorer, certain_visits(states), 1e-6)
+    return replace(models, mixtures=Updater().update_mixtures(mixtures, moments, models.variance_floor))
+
+
+def mean_and_variance(recordings: Iterable[ArrayLike]) -> tuple[Floats, Floats]:
+    """Of each column over several arrays of frames, which are read one at a time."""
+    count, origin, sums, squares = 0, None, np.zeros(1), np.zeros(1)
+    for recording in recordings:
+        frames = as_frames(recording, np.float64, None if origin is None else len(origin))
+        if len(frames):
+            origin = frames[0] if origin is None else origin  # sums around a frame do not cancel
+            centred = frames - origin
+            count, sums = count + len(frames), sums + centred.sum(0)
+            squares = squares + np.einsum("td,td->d", centred, centred)
+    if origin is None:
+        raise HmmkitError("there are no frames to start the models from")
+    return origin + sums / count, np.maximum(squares / count - (sums / count) ** 2, 0)

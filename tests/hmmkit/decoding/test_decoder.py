@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+
+from hmmkit import HmmkitError, NoPathError
+from hmmkit.decoding import Decoder
+from hmmkit.formats import read_mlf, read_mmf, read_parameters
+from hmmkit.graphs import compile_network, loop_graph, transcript_graph
+from hmmkit.models import Mixtures, ModelSet, left_to_right, log_likelihoods
+from tests import naive
+
+
+def staircase(dtype=np.float32):
+    mixtures = Mixtures.unshared(np.ones((3, 1)), np.array([0, 10, 20], dtype).reshape(3, 1, 1), np.ones((3, 1, 1)))
+    return ModelSet.unshared({"a": left_to_right(3)}, mixtures)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_path_is_the_best_of_all(seed):
+    rng = np.random.default_rng(seed)
+    models, network = naive.random_models(rng), naive.random_network(rng)
+    frames = rng.normal(size=(rng.integers(0, 6), 3))
+    walks = naive.every_path(models, network, naive.log_likelihoods(models.mixtures, frames), 2.0, -0.7)
+    for detail in "words", "units", "states":
+        decoder = Decoder(models, compile_network(models, network), lm_scale=2.0, penalty=-0.7, detail=detail)
+        if not walks:
+            with pytest.raises(NoPathError):
+                decoder.decode(frames)
+            continue
+        path, top = decoder.decode(frames), max(walk.score for walk in walks)
+        assert path.score == pytest.approx(top)
+        assert any(same(path, walk) for walk in walks if walk.score > top - 1e-9)
+
+
+def same(path, walk):
+    totals = np.cumsum([word.score for word in path.words])
+    found, wanted = (
+        [(word.name, word.end, total) for word, total in zip(path.words, totals, strict=True)],
+        walk.words,
+    )
+    if path.detail != "words":
+        found, wanted = found + path.units, wanted + walk.units
+    if path.detail == "states" and tuple(path.state_sequence) != walk.states:
+        return False
+    return len(found) == len(wanted) and all(a == pytest.approx(b) for a, b in zip(found, wanted, strict=True))
+
+
+def test_states_have_names_times_and_scores():
+    models = staircase(np.float64)
+    path = Decoder(models, transcript_graph(models, "a"), detail="states").decode([[0], [0], [10], [20], [20]])
+    density, stay, move = -0.5 * np.log(2 * np.pi), np.log(0.6), np.log(0.4)
+    expected = [
+        ("a[2]", 0, 2, 2 * density + stay),
+        ("a[3]", 2, 3, move + density),
+        ("a[4]", 3, 5, 2 * move + 2 * density + stay),
+    ]
+    assert path.states == [pytest.approx(span) for span in expected]
+
+
+@pytest.mark.parametrize("beam", [np.inf, 8.0])
+def test_pieces_and_given_scores_change_nothing(rng, beam):
+    models = naive.chain_models(rng, dtype=np.float32)
+    frames = naive.sample(rng, models, rng.choice(list("abc"), 40))
+    decoder = Decoder(models, loop_graph(models), beam=beam, detail="states")
+    whole, search = decoder.decode(frames), decoder.start()
+    for piece in np.split(frames, np.sort(rng.integers(0, len(frames), 12))):
+        search.advance(piece)
+    assert search.partial().words[:20] == whole.words[:20]
+    assert search.finish().states == whole.states
+    assert decoder.decode_scores(log_likelihoods(models.mixtures, frames)).states == whole.states
+    with pytest.raises(HmmkitError, match="finished"):
+        search.advance(frames)
+
+
+def test_a_long_search_collects_its_garbage_and_keeps_its_precision():
+    models, repeats = staircase(), 30_000
+    frames = np.tile(np.float32([[0], [10], [10], [20]]), (repeats, 1))
+    path = Decoder(models, loop_graph(models), detail="states").decode(frames)
+    assert np.array_equal(path.state_sequence, np.tile([0, 1, 1, 2], repeats))
+    each = -2 * np.log(2 * np.pi) + 3 * np.log(0.4) + np.log(0.6)
+    assert path.score == pytest.approx(repeats * each, rel=1e-6)
+
+
+def test_the_path_ends_in_the_last_state_by_a_wider_beam_if_need_be():
+    models, frames = staircase(), np.zeros((6, 1))
+    graph = transcript_graph(models, "a")
+    exact, narrow = (Decoder(models, graph, beam=beam, detail="states").decode(frames) for beam in (np.inf, 20))
+    assert exact.state_sequence.tolist() == narrow.state_sequence.tolist() == [0, 0, 0, 0, 1, 2]
+    assert narrow.retried and not exact.retried
+    with pytest.raises(NoPathError, match="within a beam of 30"):
+        Decoder(models, graph, beam=[20, 30]).decode(frames)
+    with pytest.raises(NoPathError, match="3 frames are needed, but there are only 2"):
+        Decoder(models, graph).decode(frames[:2])
+
+
+def test_a_frame_far_from_every_mean():
+    models = staircase()
+    path = Decoder(models, transcript_graph(models, "a"), detail="states").decode([[0], [-50], [10], [70], [20]])
+    assert path.state_sequence.tolist() == [0, 0, 1, 2, 2] and np.isfinite(path.score)
+
+
+def test_given_scores_may_be_impossible_but_not_nan():
+    models = staircase()
+    decoder, scores = Decoder(models, transcript_graph(models, "a"), detail="states"), np.zeros((5, 3))
+    scores[2:, :2] = -np.inf
+    assert decoder.decode_scores(scores).state_sequence.tolist() == [0, 1, 2, 2, 2]
+    scores[3] = -np.inf
+    with pytest.raises(NoPathError, match="probability of zero"):
+        decoder.decode_scores(scores)
+    scores[1, 2] = np.nan
+    with pytest.raises(HmmkitError, match="frame 1 has the score nan for state 2"):
+        decoder.decode_scores(scores)
+
+
+@pytest.mark.parametrize(("penalty", "expected"), [(16, "full.mlf"), (0, "full_p0.mlf")])
+def test_the_labels_are_htks(data, penalty, expected):
+    folder = data / "htk-workload"
+    models = read_mmf(folder / "models.mmf")
+    # HTK's network holds log(1 / 128) to two places.
+    decoder = Decoder(models, loop_graph(models), lm_scale=4.85 / np.log(128), penalty=penalty)
+    labels = differing = 0
+    for name, theirs in read_mlf(folder / "expected" / expected).items():
+        path = decoder.decode(read_parameters(folder / "mfc" / f"{name}.mfc").frames)
+        assert path.score == pytest.approx(sum(label.score for label in theirs), rel=1e-6)
+        spans = {(label.name, round(label.start * 100), round(label.end * 100)) for label in theirs}
+        labels, differing = labels + len(spans), differing + len(spans - {word[:3] for word in path.words})
+    assert differing <= labels / 1000  # near-ties
