@@ -1,0 +1,4 @@
+from .settings import Settings as Settings
+from .tagger import Tagger as Tagger
+from .tagger import load as load
+from .training import train as train

@@ -1,0 +1,3 @@
+from asm.cli import main
+
+main(prog_name="asm")

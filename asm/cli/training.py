@@ -1,0 +1,80 @@
+"""asm train and asm stage."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from hmmkit.cli import finish, jobs_option
+
+if TYPE_CHECKING:
+    from hmmkit import Workers
+
+STAGES = ["features", "segment", "quantise", "bootstrap", "reestimate", "decode", "count", "lsa", "svm"]
+
+artists_option = click.option(
+    "--artists", metavar="FILE", help="Lines of path, tab, artist: validates on unheard artists."
+)
+config_option = click.option("--config", metavar="TOML", help="Settings to change.")
+
+
+@click.command()
+@click.argument("tags")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The file to write the model to.")
+@click.option("--system", type=click.Choice(["asm"]), default="asm", show_default=True, expose_value=False)
+@artists_option
+@config_option
+@click.option("--exp", metavar="DIR", help="Keep the stage files here; a rerun redoes only what has changed.")
+@jobs_option
+def train(tags: str, output: str, artists: str | None, config: str | None, exp: str | None, workers: "Workers") -> None:
+    """Train a tagger on tagged music.
+
+    TAGS has a line for each song and tag: the audio file's path, relative to TAGS, a tab, and the tag.
+    """
+    from asm.corpus import read_corpus
+    from asm.training import settings_from, train_on
+    from hmmkit.files import check_output
+
+    songs, settings = read_corpus(tags, artists), settings_from(config)
+    check_output(output, inputs=[tags, artists, config, *(song.path for song in songs)])
+    tagger, outcomes = train_on(songs, settings, exp, workers)
+    tagger.save(output)
+    click.echo(f"wrote {output}, with {len(tagger.tags)} tags", err=True)
+    finish(outcomes)
+
+
+@click.command()
+@click.argument("name", type=click.Choice(STAGES))
+@click.option("--exp", required=True, metavar="DIR", help="The experiment folder.")
+@click.option("--tags", metavar="TAGS", help="The tag list. For the features stage, which needs it.")
+@artists_option
+@config_option
+@click.option("--round", "round_", type=int, metavar="N", help="For reestimate and decode [default: the next].")
+@jobs_option
+def stage(
+    name: str,
+    exp: str,
+    tags: str | None,
+    artists: str | None,
+    config: str | None,
+    round_: int | None,
+    workers: "Workers",
+) -> None:
+    """Run one step of training, for recipes.
+
+    A step is skipped if its inputs and settings are unchanged. You may edit its files and go on from the next.
+    """
+    from asm.corpus import read_corpus
+    from asm.stages import Stages
+    from asm.training import settings_from
+    from asm.workspace import SETTINGS, Workspace
+
+    if (name == "features") != bool(tags) or (artists and not tags):
+        raise click.UsageError("the features stage needs --tags, and only it takes --tags and --artists")
+    workspace = Workspace(exp)
+    songs = read_corpus(tags, artists) if tags else []
+    if config or (songs and not (workspace / SETTINGS).exists()):
+        workspace.configure(settings_from(config))
+    if songs:
+        finish(workspace.extract_features(songs, workers))
+    else:
+        Stages(workspace, workers).run(name, round_)

@@ -1,0 +1,80 @@
+"""From strings of units to vectors, by latent semantic analysis (Reed and Lee, 2009, section 3.2)."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hmmkit.arrays import Floats, Ints, offsets_of
+
+log = logging.getLogger(__name__)
+
+
+class Terms(NamedTuple):
+    """One song's terms and their counts. With J units, term a is a unigram and J + a * J + b the bigram a, b."""
+
+    indices: Ints
+    counts: Ints
+
+
+def count_terms(tokens: Ints, units: int, bigrams: bool = True) -> Terms:
+    """
+    >>> [part.tolist() for part in count_terms(np.array([1, 0, 1]), units=2)]
+    [[0, 1, 3, 4], [1, 2, 1, 1]]
+    """
+    pairs = units + tokens[:-1] * units + tokens[1:] if bigrams else tokens[:0]
+    return Terms(*np.unique(np.concatenate([tokens, pairs]), return_counts=True))
+
+
+def count_matrix(songs: Iterable[Ints], units: int, bigrams: bool = True) -> Any:
+    """A sparse array of counts, with a row for each song's tokens."""
+    from scipy.sparse import csr_array
+
+    indices, counts = zip(*(count_terms(tokens, units, bigrams) for tokens in songs), strict=True)
+    parts = np.concatenate(counts), np.concatenate(indices), offsets_of(list(map(len, counts)))
+    return csr_array(parts, shape=(len(counts), units + bigrams * units**2))
+
+
+def term_entropy(counts: Any) -> Floats:
+    """How evenly each term spreads over the songs: 0 if one song has it all, and 1 if all have as much.
+
+    This is the paper's equation 1, which as printed has log t_i for log(c_ij / t_i). An unseen term gets 1.
+    """
+    songs, terms = counts.shape
+    totals = np.bincount(counts.indices, counts.data, terms)
+    shares = counts.data / totals[counts.indices]
+    entropy = -np.bincount(counts.indices, shares * np.log(shares), terms) / np.log(max(songs, 2))
+    return np.where(totals > 0, entropy, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Lsa:
+    """`basis` (terms, dimensions) is the left singular vectors, each term's row times its weight."""
+
+    basis: Floats
+
+    @classmethod
+    def fit(cls, counts: Any, units: int, dimensions: int, seed: int) -> Self:
+        from sklearn.utils.extmath import randomized_svd
+        from threadpoolctl import threadpool_limits
+
+        weights = 1 - term_entropy(counts)
+        tokens = np.maximum(counts[:, :units].sum(axis=1), 1)
+        weighted = counts.multiply(weights).multiply(1 / tokens[:, None]).tocsr().astype(np.float32)
+        with threadpool_limits(1):  # the same bits on any number of cores
+            _, values, vectors = randomized_svd(weighted, min(dimensions, *counts.shape), random_state=seed)
+        rank = int(np.count_nonzero(values > 1e-5 * values[0])) or 1
+        if rank < dimensions:
+            log.warning("%d songs and %d terms give only %d of %d dimensions", *counts.shape, rank, dimensions)
+        return cls(np.ascontiguousarray(vectors[:rank].T * weights[:, None], np.float32))
+
+    def project(self, terms: Terms) -> Floats:
+        """A song's vector. It has length 1, so dividing the counts by the number of tokens would change nothing."""
+        vector = np.einsum("t,td->d", terms.counts.astype(np.float64), self.basis[terms.indices])
+        return vector / (np.linalg.norm(vector) or 1.0)
+
+    def project_all(self, counts: Any) -> Floats:
+        rows = zip(*(np.split(part, counts.indptr[1:-1]) for part in (counts.indices, counts.data)), strict=True)
+        return np.array([self.project(Terms(*row)) for row in rows])

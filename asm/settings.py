@@ -1,0 +1,87 @@
+"""Every setting of the tagger. The defaults are the paper's where it gives them; docs/tagging.md has the rest."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hmmkit import HmmkitError
+from hmmkit.features import FeatureSettings
+from hmmkit.settings import require_range
+
+
+@dataclass(frozen=True)
+class SegmentSettings:
+    """The first, unsupervised cut of the bootstrap songs. Lengths are in frames."""
+
+    songs: int = 150
+    cepstra: int = 8
+    rule: Literal["count", "penalty", "distortion"] = "count"
+    mean_length: float = 9.0  # for "count"
+    penalty: float = 3000.0  # for "penalty": the squared distance that a cut must save
+    distortion: float = 500.0  # for "distortion": the mean squared distance from the centroids
+    min_length: int = 3
+    max_length: int = 100
+
+    def __post_init__(self) -> None:
+        require_range(self, "songs", "cepstra", "min_length", "mean_length", low=1)
+        require_range(self, "penalty", "distortion", low=0, high=1e30)
+        require_range(self, "max_length", low=2 * self.min_length - 1)  # or some lengths could not be cut at all
+
+
+@dataclass(frozen=True)
+class UnitSettings:
+    """The acoustic segment models, their training and their decoding."""
+
+    count: int = 128
+    states: int = 3
+    gaussians: int = 16
+    frames_per_gaussian: float = 20.0
+    variance_floor: float = 0.01  # as a share of the variance of all frames
+    rounds: int = 3
+    passes: int = 2  # of Baum-Welch: in each round, and for each doubling of the Gaussians in the bootstrap
+    training_beam: float = 250.0
+    decoding_beam: float = float("inf")
+    insertion_penalty: float = 0.0  # added to the log score for each unit
+
+    def __post_init__(self) -> None:
+        require_range(self, "count", "states", "gaussians", "rounds", "passes", low=1, high=1024)
+        require_range(self, "frames_per_gaussian", "training_beam", "decoding_beam", low=0, above=True)
+        require_range(self, "variance_floor", low=0, high=1, above=True)
+        require_range(self, "insertion_penalty", low=-1e6, high=1e6)
+
+
+@dataclass(frozen=True)
+class LsaSettings:
+    bigrams: bool = True
+    dimensions: int = 250
+
+    def __post_init__(self) -> None:
+        require_range(self, "dimensions", low=1)
+
+
+@dataclass(frozen=True)
+class SvmSettings:
+    costs: tuple[float, ...] = (0.01, 0.03, 0.1, 0.3, 1.0)  # the values of C to choose among
+    folds: int = 4
+
+    def __post_init__(self) -> None:
+        require_range(self, "folds", low=2)
+        if not self.costs or not all(0 < cost <= 1e6 for cost in self.costs):
+            raise HmmkitError(f"costs is {list(self.costs)}, but must be numbers above 0 and at most 1e6")
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    segments: SegmentSettings = field(default_factory=SegmentSettings)
+    units: UnitSettings = field(default_factory=UnitSettings)
+    lsa: LsaSettings = field(default_factory=LsaSettings)
+    svm: SvmSettings = field(default_factory=SvmSettings)
+
+    def __post_init__(self) -> None:
+        require_range(self, "seed", low=0, high=2**32 - 1)
+        if self.segments.min_length < self.units.states:
+            raise HmmkitError(
+                f"segments.min_length is {self.segments.min_length}, but a unit needs a frame for each of its "
+                f"{self.units.states} states; raise it"
+            )
