@@ -60,7 +60,7 @@ class LsaSettings:
 
 @dataclass(frozen=True)
 class SvmSettings:
-    costs: tuple[float, ...] = (0.01, 0.03, 0.1, 0.3, 1.0)  # the values of C to choose among
+    costs: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)  # the values of C to choose among
     folds: int = 4
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ from hmmkit import HmmkitError, Outcome, Workers
 from hmmkit.experiment import Experiment, fingerprint, versions_of
 from hmmkit.features import FrontEnd
 from hmmkit.formats import ParameterFile, write_parameters
-from hmmkit.jobs import attempt, summarise
+from hmmkit.jobs import attempt
 from hmmkit.settings import read_settings, to_toml
 from hmmkit.tables import format_table, read_table
 
@@ -61,7 +61,6 @@ class Workspace(Experiment):
         for outcome in outcomes:
             if outcome.status == "failed":
                 log.warning("%s", outcome.reason)
-        log.info("features: %s", summarise(outcomes))
         self._remove_features_except({file for _, file in good})
         self.put(
             SONGS,

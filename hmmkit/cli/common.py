@@ -15,11 +15,8 @@ if TYPE_CHECKING:
 SOME_FAILED = 3  # the exit code when the rest were done; 1 is for no result, and 2 for wrong usage
 
 
-class Commands(click.Group):
-    """A group of commands that log to standard error, and give bad input one line and no traceback."""
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
+class Command(click.Command):
+    """A command that logs to standard error, and gives bad input one line and no traceback."""
 
     def invoke(self, ctx: click.Context) -> Any:
         import logging
@@ -38,6 +35,13 @@ class Commands(click.Group):
             raise
         except (HmmkitError, OSError) as error:
             raise click.ClickException(describe(error)) from None
+
+
+class Commands(Command, click.Group):
+    """The same for a group, which lists its commands in the order given."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
 class _CurrentStandardError:

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from sklearn.svm import LinearSVC
+
+from asm.settings import SvmSettings
+from asm.svm import Classifiers, fit_svms
+from hmmkit import Workers
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_svms_agree_with_scikit_learn(rng, first):
+    vectors = np.column_stack([rng.normal(1, 1, (80, 4)), np.zeros(80)])
+    has = vectors[:, 0] + rng.normal(size=80) > 1.8
+    has[0] = first  # liblinear's sign can follow the first row
+    [weights], [bias] = fit_svms(vectors, has[:, None], 0.3)
+    centred = vectors - vectors.mean(0)
+    expected = LinearSVC(C=0.3, class_weight="balanced").fit(centred, has).decision_function(centred)
+    np.testing.assert_allclose(vectors @ weights + bias, expected, atol=0.02)
+
+
+def test_thresholds_give_a_tag_about_as_often_as_it_is_true(rng):
+    vectors = rng.normal(size=(3000, 5))
+    labels = vectors[:, :2] + 0.5 * rng.normal(size=(3000, 2)) > [0, 1.4]
+    fitted = Classifiers.fit(vectors[:600], "ab", labels[:600], np.arange(600) // 3, SvmSettings(), Workers())
+    given = np.array([fitted.scores(vector) > 0 for vector in vectors[600:]])
+    np.testing.assert_allclose(given.mean(0), labels.mean(0), atol=0.04)
+    assert (given == labels[600:]).mean() > 0.85 and fitted.auc.min() > 0.9

@@ -1,0 +1,74 @@
+"""The kernels under other processes, threads and installs."""
+
+import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import hmmkit
+from hmmkit.decoding import Decoder
+from hmmkit.graphs import loop_graph
+from tests import naive
+
+ROOT = Path(hmmkit.__file__).parents[1]
+SCORE = """
+import sys, numpy as np
+from hmmkit.models import Mixtures, log_likelihoods
+normal = Mixtures.unshared([[1]], np.zeros((1, 1, 1), sys.argv[1]), [[[1]]])
+print(f"{log_likelihoods(normal, [[2]]).item():.4f}")
+"""
+
+
+def start(code, *arguments, cwd=ROOT, **environment):
+    command = [sys.executable, "-c", code, *arguments]
+    return subprocess.Popen(command, cwd=cwd, env={**os.environ, **environment}, stdout=subprocess.PIPE, text=True)
+
+
+def test_eight_processes_on_an_empty_cache_agree(tmp_path):
+    for count in 8, 2:  # the second lot load what the first wrote
+        processes = [start(SCORE, "fd"[n % 2], NUMBA_CACHE_DIR=str(tmp_path)) for n in range(count)]
+        assert {process.communicate()[0] for process in processes} == {"-2.9189\n"}
+    assert len(list(tmp_path.rglob("*.nbc"))) == 2
+
+
+def test_it_runs_with_nowhere_to_write_and_notices_an_edited_helper(tmp_path):
+    shutil.copytree(ROOT / "hmmkit", tmp_path / "hmmkit", ignore=shutil.ignore_patterns("__pycache__"))
+    blocked = tmp_path / "hmmkit/kernels/__pycache__"
+    blocked.touch()  # a file in the way stops even root
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
+    assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-2.9189\n"
+
+    blocked.unlink()
+    assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-2.9189\n"
+    helpers = tmp_path / "hmmkit/kernels/elementary.py"
+    helpers.write_text(helpers.read_text() + "\n\n@helper\ndef log(x):\n    return x\n")
+    assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-1.9189\n"
+
+
+def decode(seed):
+    rng = np.random.default_rng(seed)
+    models = naive.chain_models(rng, dtype=np.float32)
+    return Decoder(models, loop_graph(models)).decode(rng.normal(size=(5000, 3))).words
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_threads_and_a_fork_after_decoding_agree():
+    expected = decode(0)
+    with ThreadPoolExecutor(2) as threads:
+        assert list(threads.map(decode, [0] * 4)) == [expected] * 4
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply(decode, [0]) == expected
+
+
+def test_the_kernels_pass_as_plain_python_where_every_index_is_checked():
+    tests = ["decoding/test_decoder.py", "training/test_accumulation.py"]
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "best_of_all or every_path", *tests]
+    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
+    result = subprocess.run(command, cwd=Path(__file__).parent, env=environment, capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
