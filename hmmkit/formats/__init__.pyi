@@ -26,3 +26,7 @@ from .parameters import Parameters as Parameters
 from .parameters import read_parameter_header as read_parameter_header
 from .parameters import read_parameters as read_parameters
 from .parameters import write_parameters as write_parameters
+from .tree_files import parse_question as parse_question
+from .tree_files import read_questions as read_questions
+from .tree_files import read_trees as read_trees
+from .tree_files import write_trees as write_trees

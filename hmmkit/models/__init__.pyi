@@ -7,4 +7,11 @@ from .storage import models_from as models_from
 from .storage import save_models as save_models
 from .transitions import Transitions as Transitions
 from .transitions import left_to_right as left_to_right
+from .trees import Branch as Branch
+from .trees import Question as Question
+from .trees import Tree as Tree
+from .trees import clone as clone
+from .trees import compact as compact
+from .trees import phone_of as phone_of
+from .trees import synthesise as synthesise
 from .tying import tie as tie

@@ -6,4 +6,8 @@ from .initial import mean_and_variance as mean_and_variance
 from .loop import Training as Training
 from .loop import reestimate as reestimate
 from .statistics import Statistics as Statistics
+from .trees import Root as Root
+from .trees import Tying as Tying
+from .trees import cluster_questions as cluster_questions
+from .trees import tie_by_trees as tie_by_trees
 from .update import Updater as Updater
