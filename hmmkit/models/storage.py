@@ -25,4 +25,5 @@ def load_models(path: StrPath) -> ModelSet:
 def models_from(content: dict[str, Any]) -> ModelSet:
     """The inverse of dataclasses.asdict, for a model set that is saved as part of something larger."""
     mixtures, transitions = Mixtures(**content["mixtures"]), Transitions(**content["transitions"])
-    return ModelSet(**(content | {"mixtures": mixtures, "transitions": transitions}))
+    fields: dict[str, Any] = content | {"mixtures": mixtures, "transitions": transitions}
+    return ModelSet(**fields)
