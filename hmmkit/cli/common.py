@@ -1,5 +1,7 @@
 """How every command reports: results on standard output, and all else on standard error."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,6 +25,8 @@ class Command(click.Command):
 
         # The work is shared out by --jobs; BLAS's own threads would only spin and slow the start.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(200_000)  # imports and label files make many objects and no garbage
+        atexit.register(gc.freeze)  # nor need they be searched on the way out
         handler = logging.StreamHandler(_CurrentStandardError())
         for package in "hmmkit", "asm":
             logger = logging.getLogger(package)

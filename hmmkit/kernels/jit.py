@@ -40,6 +40,10 @@ class _KernelCache(FunctionCache):
         super().__init__(function)
         self._cache_file = _FilePerSignature(self.cache_path, function.__name__)
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole library, a third of a second that finished machine code does not need.
+        return self._load_overload(signature, context)
+
 
 class _FilePerSignature:
     """Names cache files by signature and by the source of all the kernels.
