@@ -31,3 +31,8 @@ def some_of(names: Sequence[str], most: int = 10) -> str:
     """A list for a message, cut short if it is long."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def all_of(faults: Sequence[str], most: int = 100) -> str:
+    """Several faults as one message, a line each, cut short if there are very many."""
+    return "\n".join([*faults[:most], *([f"and {len(faults) - most} more"] if len(faults) > most else [])])

@@ -47,8 +47,9 @@ class Decoder:
         self.models, self.graph, self.beams = models, graph, widths_of(beam)
         self.lm_scale, self.penalty, self.detail = lm_scale, penalty, detail
         self.arcs = graph.weighted(models, lm_scale, penalty)
-        self.traced = np.full(len(graph.links), detail == "states")
-        self.traced[graph.word_arcs if detail == "words" else graph.links != NONE] = True
+        network = graph.network
+        matters = (network.words != NONE) | network.word_ends | (network.weights != 0)
+        self.traced = graph.completing(matters | (detail != "words")) | (detail == "states")
 
     def decode(self, frames: ArrayLike) -> BestPath:
         """The best path for frames (T, width). Raises NoPathError, with the reason, if there is none."""

@@ -10,6 +10,7 @@ from hmmkit.arrays import Floats, Ints
 from hmmkit.errors import HmmkitError
 from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.network import NONE
+from hmmkit.language.lexicon import Pronunciation
 from hmmkit.models.model_set import ModelSet
 
 Detail = Literal["words", "units", "states"]
@@ -24,11 +25,21 @@ class Span(NamedTuple):
     score: float
 
 
+class Spoken(NamedTuple):
+    """A word over the frames [start, end). `language` is the network's weights since the last word, unscaled."""
+
+    pronunciation: Pronunciation
+    start: int
+    end: int
+    acoustic: float
+    language: float
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class BestPath:
     """A path through a graph: its total log score, and its words, units and states as lists of Spans.
 
-    A word's score holds everything since the word before, language model and penalty included. The scores of
+    A word's score is its acoustic score, its scaled language-model score and the penalty. The scores of
     units and states are acoustic: likelihoods and transitions. A tee model that was skipped is a unit of length
     zero, with no states.
     """
@@ -48,12 +59,21 @@ class BestPath:
 
     @cached_property
     def words(self) -> list[Span]:
-        network = self.graph.network
-        words = np.append(network.words, NONE)[self._links]
-        records = self.records[words != NONE]
-        names = [network.vocabulary[word] for word in words[words != NONE].tolist()]
-        starts = np.append(0, records["frame"])[:-1]
-        return _spans(names, starts, records["frame"], np.diff(records["score"], prepend=0.0))
+        """As the lexicon prints them: pauses, and words whose output is empty, are left out."""
+        network, (words, starts, ends, acoustic, language) = self.graph.network, self._words
+        names = [network.vocabulary[word] for word in words.tolist()]
+        spans = _spans(names, starts, ends, acoustic + self.lm_scale * language + self.penalty)
+        if not network.pronunciations:
+            return spans
+        outputs = [network.pronunciations[word].output for word in words.tolist()]
+        pairs = zip(spans, outputs, strict=True)
+        return [span._replace(name=output) if output else span for span, output in pairs if output != ""]
+
+    @cached_property
+    def spoken(self) -> list[Spoken]:
+        """Every word, printed or not, with its pronunciation and the two parts of its score."""
+        words, *columns = (column.tolist() for column in self._words)
+        return list(map(Spoken, map(self.graph.network.pronunciation, words), *columns))
 
     @cached_property
     def units(self) -> list[Span]:
@@ -105,13 +125,34 @@ class BestPath:
         return self.graph.links[self.records["arc"]]
 
     @cached_property
+    def _named(self) -> Ints:
+        """The word or pause that each record names, or NONE."""
+        return np.where(self._links == NONE, NONE, self.graph.network.words[self._links])
+
+    @cached_property
+    def _language_scores(self) -> Floats:
+        """The sum of the language model's weights at each record."""
+        if self.detail == "states":
+            return np.cumsum(self.graph.weights[self.records["arc"]], dtype=np.float64)
+        return np.cumsum(self.graph.network.weights[self._links])
+
+    @cached_property
     def _acoustic_scores(self) -> Floats:
         """The score at each record, less the language model's weights and the penalties so far."""
-        network, links = self.graph.network, self._links
-        weights = self.graph.weights[self.records["arc"]] if self.detail == "states" else network.weights[links]
-        ends_word = np.append(network.words, NONE)[links] != NONE
-        scaled = self.lm_scale * weights if self.lm_scale else 0.0
-        return self.records["score"] - np.cumsum(scaled + self.penalty * ends_word)
+        scaled = self.lm_scale * self._language_scores if self.lm_scale else 0.0
+        return self.records["score"] - scaled - self.penalty * np.cumsum(self._named >= self.graph.network.pauses)
+
+    @cached_property
+    def _words(self) -> tuple[Ints, Ints, Ints, Floats, Floats]:
+        """The index, start, end, acoustic score and language score of each word that has ended."""
+        network = self.graph.network
+        endings = np.flatnonzero((self._links != NONE) & network.word_ends[self._links])
+        namings = np.flatnonzero(self._named != NONE)[: len(endings)]
+        words, ends = self._named[namings], self.records["frame"][endings]
+        starts, acoustic = np.append(0, ends)[:-1], np.diff(self._acoustic_scores[endings], prepend=0.0)
+        real = words >= network.pauses
+        language = np.diff(self._language_scores[namings[real]], prepend=0.0)
+        return words[real], starts[real], ends[real], acoustic[real], language
 
     def _require(self, *details: Detail) -> None:
         if self.detail not in details:

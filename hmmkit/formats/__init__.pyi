@@ -1,10 +1,15 @@
+from .arpa import read_arpa as read_arpa
+from .arpa import write_arpa as write_arpa
 from .audacity import write_audacity as write_audacity
+from .grammars import read_grammar as read_grammar
 from .kinds import kind_code as kind_code
 from .kinds import kind_name as kind_name
 from .label_files import read_alternatives as read_alternatives
 from .label_files import read_labels as read_labels
 from .label_files import write_labels as write_labels
 from .labels import Label as Label
+from .lexicons import read_lexicon as read_lexicon
+from .lexicons import write_lexicon as write_lexicon
 from .mlf import LabelIndex as LabelIndex
 from .mlf import MlfEntry as MlfEntry
 from .mlf import read_mlf as read_mlf

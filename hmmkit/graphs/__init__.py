@@ -1,4 +1,4 @@
-"""Transcripts and loops, compiled to the one Graph type."""
+"""Transcripts, loops and word networks, compiled to the one Graph type."""
 
 import lazy_loader
 

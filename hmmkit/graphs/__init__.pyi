@@ -1,5 +1,9 @@
 from .compile import compile_network as compile_network
+from .contexts import Context as Context
+from .contexts import unit_name as unit_name
 from .graph import Graph as Graph
 from .network import Network as Network
 from .simple import loop_graph as loop_graph
 from .simple import transcript_graph as transcript_graph
+from .words import WordCompiler as WordCompiler
+from .words import word_graph as word_graph

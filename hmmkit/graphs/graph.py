@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints, owners_of
+from hmmkit.arrays import Bools, Floats, Ints, owners_of
 from hmmkit.errors import HmmkitError, NoPathError
-from hmmkit.graphs.network import NONE, Network
+from hmmkit.graphs.network import Network
 from hmmkit.kernels.frontier import Arcs
 from hmmkit.models.model_set import ModelSet
 
@@ -67,8 +67,12 @@ class Graph:
 
     @cached_property
     def word_arcs(self) -> Ints:
-        """The arcs that complete a word."""
-        return np.flatnonzero(np.append(self.network.words != NONE, False)[self.links])
+        """The arcs that name a word."""
+        return np.flatnonzero(self.completing(self.network.words >= self.network.pauses))
+
+    def completing(self, links: Bools) -> Bools:
+        """Which arcs complete one of the marked links."""
+        return np.append(links, False)[self.links]
 
     @cached_property
     def fewest_frames(self) -> float:

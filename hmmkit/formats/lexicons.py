@@ -1,0 +1,109 @@
+"""Pronouncing dictionaries in the forms of CMUdict, Kaldi and HTK."""
+
+import re
+from itertools import chain
+
+from hmmkit.errors import HmmkitError, all_of
+from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.formats.strings import STRING, quote, unquote
+from hmmkit.language.lexicon import Lexicon, Pronunciation
+
+_WORD = re.compile(rf"\s*({STRING})(?!\S)")
+_OUTPUT = re.compile(r"\s*\[((?:[^\]\\]|\\.)*)\](?!\S)")
+_VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_DECIMAL = re.compile(r"[-+]?(\d+[.,]\d*|\.\d+|\d+(?=[eE]))([eE][-+]?\d+)?")
+_ESCAPED_PHONE = re.compile(r"""(["']).+\1|.*\\[0-3][0-7][0-7].*""")
+_SPECIAL = re.compile(r"""[#\[\\"']|;;;""")
+_NUMBER_STARTS = frozenset("0123456789.-+")
+
+
+def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
+    """Read lines of `WORD [OUTPUT] PROBABILITY PHONE...`, in which the output and the probability are optional.
+
+    `;;;` and `#` start comments. WORD(2) is another pronunciation of WORD, unless `numbered_variants` is off.
+    A word may be quoted as in HTK, and a quote with no partner, as in 'EM, is part of the word.
+    """
+    entries, doubtful, faults = list[Pronunciation](), list[int](), list[str]()
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        fields, output, probability = line.split(), None, 1.0
+        if fields and _SPECIAL.search(line):
+            if fields[0].startswith(";;;") or not fields[0].strip("#"):
+                continue
+            if fields[0][0] == "#":
+                doubtful.append(len(entries))
+            fields, output = _fields(line)
+        if not fields:
+            continue
+        word, phones = fields[0], fields[1:]
+        if numbered_variants and word.endswith(")"):
+            word = _VARIANT.sub("", word)
+        if phones and phones[0][0] in _NUMBER_STARTS and _DECIMAL.fullmatch(phones[0]):
+            probability = float(phones[0].replace(",", "."))
+            while phones and _DECIMAL.fullmatch(phones[0]):  # any further numbers are about silence
+                del phones[0]
+        entries.append(Pronunciation(word, tuple(phones), probability, output, number))
+    entries = _with_whole_probabilities(_without_comments(entries, doubtful))
+    for entry in entries:
+        if not entry.phones and entry.output is None:
+            faults.append(f"{path}:{entry.line}: {entry.word[:40]} has no phones; put them after it, with spaces")
+        elif not 0 < entry.probability <= 1:
+            faults.append(
+                f"{path}:{entry.line}: {entry.word} has the probability {entry.probability:g}, "
+                "but it must be above 0 and at most 1"
+            )
+    if faults or not entries:
+        raise HmmkitError(all_of(faults) or f"{path}: there are no pronunciations in this file")
+    return Lexicon(entries, str(path))
+
+
+def write_lexicon(path: StrPath, lexicon: Lexicon) -> None:
+    """Write HTK's form, which for plain words with no outputs is also Kaldi's lexicon.txt or lexiconp.txt."""
+    weighted, lines = any(entry.probability != 1 for entry in lexicon.entries), []
+    for word, phones, probability, output, _ in lexicon.entries:
+        fields = [quote(word, '"' if word.startswith(("#", ";;;")) else "")]
+        if output is not None or not phones:
+            fields.append("[" + re.sub(r"([\]\\])", r"\\\1", word if output is None else output) + "]")
+        if weighted:
+            fields.append(repr(float(probability)))
+        lines.append(" ".join([*fields, *phones]) + "\n")
+    write_text(path, "".join(lines))
+
+
+def _fields(line: str) -> tuple[list[str], str | None]:
+    """The word and what follows it, and the output, of a line that has quotes, brackets or a comment."""
+    if match := _WORD.match(line):
+        word, rest = unquote(match[1]), line[match.end() :]
+    else:
+        word, _, rest = " ".join(line.split()).partition(" ")
+    output = None
+    if match := _OUTPUT.match(rest):
+        output, rest = match[1] and unquote(f'"{match[1]}"'), rest[match.end() :]
+    fields = rest.split()
+    if "#" in fields[1:-1]:  # alone or last, it is a phone
+        del fields[fields.index("#", 1) :]
+    return [word, *(unquote(field) if _ESCAPED_PHONE.fullmatch(field) else field for field in fields)], output
+
+
+def _without_comments(entries: list[Pronunciation], doubtful: list[int]) -> list[Pronunciation]:
+    """A line such as CMUdict's `#HASH-MARK HH AE1 SH ...` is an entry only if other words use its phones."""
+    if not doubtful:
+        return entries
+    unsure = set(doubtful)
+    known = set(chain.from_iterable(entry.phones for index, entry in enumerate(entries) if index not in unsure))
+    comments = {index for index in unsure if not (entries[index].phones and known.issuperset(entries[index].phones))}
+    return [entry for index, entry in enumerate(entries) if index not in comments]
+
+
+def _with_whole_probabilities(entries: list[Pronunciation]) -> list[Pronunciation]:
+    """A 0 or 1 straight after the word is a probability, unless the lexicon uses it as a phone elsewhere."""
+    numbers = {"0", "1"} & {entry.phones[0] for entry in entries if entry.phones[1:]}
+    if numbers:
+        numbers -= {phone for entry in entries for phone in entry.phones[1:] or entry.phones}
+    if not numbers:
+        return entries
+    return [
+        entry._replace(phones=entry.phones[1:], probability=float(entry.phones[0]))
+        if entry.phones and entry.phones[0] in numbers
+        else entry
+        for entry in entries
+    ]

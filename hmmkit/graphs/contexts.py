@@ -1,0 +1,75 @@
+"""Finding the units that stand for phones in context, by HTK's names: l-c+r, c+r, l-c and c."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import numpy as np
+
+from hmmkit.errors import HmmkitError
+from hmmkit.models.model_set import ModelSet
+
+Context = Literal["none", "word-internal", "cross-word"]
+
+MAX_PHONES = 400  # with cross-word context, which needs a table of their cube
+_NAME = re.compile(r"(?:([^-+]+)-)?([^-+]+)(?:\+([^-+]+))?")
+
+
+def unit_name(left: str, phone: str, right: str) -> str:
+    """HTK's name for a phone between two others, either of which may be "".
+
+    >>> unit_name("k", "ae", "t"), unit_name("", "k", "ae")
+    ('k-ae+t', 'k+ae')
+    """
+    return (left and f"{left}-") + phone + (right and f"+{right}")
+
+
+class Inventory:
+    """A model set's phones, numbered as the sounds of kernels.words.
+
+    A phone with no context-dependent names stands for itself. It is a context for its neighbours if some name
+    has it as one; if not, it is to them as the edge of the word or, with cross-word context, as silence.
+    """
+
+    def __init__(self, models: ModelSet, context: Context, silence: str | None) -> None:
+        if context not in get_args(Context):
+            raise HmmkitError(f'context is "{context}", but must be one of {", ".join(get_args(Context))}')
+        self.units = {name: index for index, name in enumerate(models.units)}
+        matches = filter(None, map(_NAME.fullmatch, models.units)) if context != "none" else ()
+        lefts, centres, rights = zip(("", "", ""), *(match.groups("") for match in matches), strict=True)
+        self.dependent = {c for left, c, right in zip(lefts, centres, rights, strict=True) if left or right}
+        self.neighbours = {*self.dependent, *lefts, *rights} - {""}
+        self.known = self.dependent | {name for name in models.units if context == "none" or name not in self.dependent}
+
+        self.phones = ["", *sorted(self.neighbours)] if context == "cross-word" and self.dependent else []
+        size = len(self.phones)
+        if size > MAX_PHONES:
+            raise HmmkitError(f"the models have {size} phones; with cross-word context the limit is {MAX_PHONES}")
+        self._numbers = {phone: index for index, phone in enumerate(self.phones)}
+        self.edge = self._numbers.get(silence or "", 0)
+        self.contexts = np.array([*range(size), *(self._numbers.get(u, self.edge) for u in models.units)], np.int32)
+        # A unit that the models lack is marked with a code from which `lacking` gets its name.
+        self.triphones = -2 - np.arange(size**3, dtype=np.int32).reshape(size, size, size)
+        for left, centre, right in zip(lefts, centres, rights, strict=True) if size else ():
+            if centre in self.dependent:
+                place = self._numbers[left], self._numbers[centre], self._numbers[right]
+                self.triphones[place] = self.units[unit_name(left, centre, right)]
+
+    def names(self, phones: Sequence[str]) -> list[str]:
+        """A word's units, as far as the word alone decides them."""
+        if self.phones or not self.dependent:
+            return list(phones)
+        around = ["", *(phone if phone in self.neighbours else "" for phone in phones), ""]
+        return [
+            unit_name(left, phone, right) if phone in self.dependent else phone
+            for left, phone, right in zip(around, phones, around[2:], strict=False)
+        ]
+
+    def sound(self, name: str) -> int | None:
+        """The number for one of `names`, or None if the models lack it."""
+        if self.phones and name in self.dependent:
+            return self._numbers[name]
+        return len(self.phones) + self.units[name] if name in self.units else None
+
+    def lacking(self, code: int) -> str:
+        return unit_name(*(self.phones[index] for index in np.unravel_index(-2 - code, self.triphones.shape)))

@@ -1,0 +1,5 @@
+"""Words: how they are pronounced, and which may follow which."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
