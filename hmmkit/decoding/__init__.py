@@ -1,4 +1,4 @@
-"""The best path through a graph."""
+"""The best path through a graph, its alternatives, and its word errors."""
 
 import lazy_loader
 

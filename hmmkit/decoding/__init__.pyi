@@ -1,5 +1,15 @@
 from .decoder import Decoder as Decoder
 from .decoder import Search as Search
+from .lattice import Hypothesis as Hypothesis
+from .lattice import Lattice as Lattice
 from .path import BestPath as BestPath
-from .path import Span as Span
 from .path import Spoken as Spoken
+from .scoring import EDIT_COSTS as EDIT_COSTS
+from .scoring import HTK_COSTS as HTK_COSTS
+from .scoring import NIST_COSTS as NIST_COSTS
+from .scoring import Costs as Costs
+from .scoring import ErrorCounts as ErrorCounts
+from .scoring import WordErrors as WordErrors
+from .scoring import align_words as align_words
+from .scoring import word_errors as word_errors
+from .span import Span as Span

@@ -1,18 +1,20 @@
 """Viterbi decoding, of whole utterances or a block at a time."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hmmkit.decoding.alternatives import Alternatives, keep_reachable
 from hmmkit.decoding.path import BestPath, Detail
-from hmmkit.errors import HmmkitError
+from hmmkit.errors import HmmkitError, NoPathError
 from hmmkit.graphs.beams import Beam, widths_of, with_retries
 from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.network import NONE
 from hmmkit.kernels import search as kernels
-from hmmkit.kernels.frontier import empty_frontier
+from hmmkit.kernels.frontier import LOWEST, empty_frontier
+from hmmkit.kernels.records import RECORD, follow
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.scoring import Scorer, gaussian_scorer, matrix_scorer
 
@@ -26,6 +28,11 @@ class Decoder:
     if none reaches the end it tries again with a wider beam (or with the next of a sequence of beams).
     `lm_scale` multiplies the language model's weights, and `penalty` is added for each word, so a negative one
     gives fewer words. `detail` is the finest level at which the path is kept; finer costs a little more.
+
+    `word_beam` drops word ends that far below the frame's best word end, and widens with the beam. `max_active`
+    narrows the beam wherever more tokens than that would be left. With `lattice_beam`, the path has a lattice of
+    the alternatives that score within that of it. With `allow_partial`, a search that never reaches the graph's
+    end gives the best path that it has, marked as not complete.
 
         decoder = Decoder(models, loop_graph(models), beam=30)
         for unit in decoder.decode(frames).units:
@@ -41,15 +48,25 @@ class Decoder:
         lm_scale: float = 1.0,
         penalty: float = 0.0,
         detail: Detail = "units",
+        word_beam: float = np.inf,
+        max_active: int | None = None,
+        lattice_beam: float | None = None,
+        allow_partial: bool = False,
     ) -> None:
+        for name, value in ("word_beam", word_beam), ("max_active", max_active), ("lattice_beam", lattice_beam):
+            if value is not None and not value > 0:
+                raise HmmkitError(f"{name} is {value}, but must be above 0")
         if detail not in get_args(Detail):
             raise HmmkitError(f'detail is "{detail}", but must be one of {", ".join(get_args(Detail))}')
         self.models, self.graph, self.beams = models, graph, widths_of(beam)
         self.lm_scale, self.penalty, self.detail = lm_scale, penalty, detail
+        self.word_beam, self.max_active, self.allow_partial = word_beam, max_active, allow_partial
+        self.lattice_beam = None if lattice_beam is None else min(float(lattice_beam), -LOWEST)
         self.arcs = graph.weighted(models, lm_scale, penalty)
         network = graph.network
         matters = (network.words != NONE) | network.word_ends | (network.weights != 0)
         self.traced = graph.completing(matters | (detail != "words")) | (detail == "states")
+        self.word_ends = graph.completing(network.word_ends) if word_beam < np.inf else np.zeros(0, bool)
 
     def decode(self, frames: ArrayLike) -> BestPath:
         """The best path for frames (T, width). Raises NoPathError, with the reason, if there is none."""
@@ -64,12 +81,21 @@ class Decoder:
         return Search(self, self.beams[0])
 
     def _decode(self, scorer: Scorer) -> BestPath:
+        furthest = None
+
         def search_within(beam: float) -> BestPath | None:
+            nonlocal furthest
             search = Search(self, beam)
             search._advance(scorer)
+            furthest = search._fallback()
             return search._close()
 
-        path, retried = with_retries(self.graph, len(scorer.frames), self.beams, search_within)
+        try:
+            path, retried = with_retries(self.graph, len(scorer.frames), self.beams, search_within)
+        except NoPathError:
+            if furthest is None:
+                raise
+            return furthest
         return replace(path, retried=True) if retried else path
 
 
@@ -79,8 +105,17 @@ class Search:
     def __init__(self, decoder: Decoder, beam: float) -> None:
         self._decoder, self._mixtures, self._beam = decoder, decoder.models.mixtures, beam
         self._frontier = empty_frontier(decoder.arcs)
-        records = np.empty(len(self._frontier.tokens) + _SPARE_RECORDS, kernels.RECORD)
-        self._traceback = kernels.Traceback(records, np.zeros(1, np.int64), decoder.traced, decoder.detail == "states")
+        nodes = len(self._frontier.tokens)
+        word_beam = decoder.word_beam * (beam / decoder.beams[0] if beam > decoder.beams[0] else 1.0)
+        max_active = int(min(decoder.max_active or nodes, nodes))
+        self._pruning = kernels.Pruning(
+            beam, word_beam, max_active, decoder.word_ends, np.empty(kernels.BINS, np.int64)
+        )
+        # The most records that one frame can make. Like the tokens, they take memory only where they are used.
+        self._reserve = nodes if decoder.lattice_beam is None else 2 * len(decoder.traced)
+        records = np.empty(self._reserve + _SPARE_RECORDS, RECORD)
+        into_states = decoder.detail == "states"
+        self._traceback = kernels.Traceback(records, np.zeros(1, np.int64), decoder.traced, into_states, self._reserve)
         self._last_scorer: Scorer | None = None
         self._finished = False
 
@@ -98,24 +133,21 @@ class Search:
     def partial(self) -> BestPath:
         """The best path so far, wherever it stands, with the words and units that it has completed."""
         self._refuse_if_finished()
-        status = self._frontier.status[0]
-        tokens = self._frontier.tokens[1 : status["emitting"] + 1]
-        if not len(tokens):
-            return self._path(NONE, -np.inf if self.frames else 0.0)
-        best = tokens[np.argmax(tokens["score"])]
-        return self._path(best["record"], best["score"] + status["offset"])
+        return self._best_so_far(None)
 
     def finish(self) -> BestPath:
         """The best path that reaches the graph's end. Raises NoPathError, with the reason, if there is none."""
-        if (path := self._close()) is None:
+        fallback = self._fallback()
+        if (path := self._close() or fallback) is None:
             raise self._decoder.graph.no_path(self.frames, self._beam)
         return path
 
     def _advance(self, scorer: Scorer, closing: bool = False) -> None:
         self._refuse_if_finished()
-        self._last_scorer, arcs, frame = scorer, self._decoder.arcs, 0
+        self._last_scorer, decoder, frame = scorer, self._decoder, 0
         while True:
-            frame = kernels.advance(arcs, self._frontier, self._traceback, *scorer, frame, self._beam, closing)
+            search = decoder.arcs, self._frontier, self._traceback, self._pruning, decoder.lattice_beam
+            frame = kernels.advance(*search, *scorer, frame, closing)
             if frame == len(scorer.frames) + closing:
                 return
             self._make_room()
@@ -126,23 +158,44 @@ class Search:
         self._finished = True
         frontier, end = self._frontier, self._decoder.graph.end
         score = frontier.score_at(end)
-        return self._path(frontier.tokens[frontier.slot_of[end]]["record"], score) if score > -np.inf else None
+        if score == -np.inf:
+            return None
+        return self._path(frontier.tokens[frontier.slot_of[end]]["record"], score, True, self._decoder.lattice_beam)
+
+    def _fallback(self) -> BestPath | None:
+        """What to give if the end turns out not to be reached."""
+        if not (self._decoder.allow_partial and len(self._emitting)):
+            return None
+        return self._best_so_far(self._decoder.lattice_beam)
+
+    def _best_so_far(self, lattice_beam: float | None) -> BestPath:
+        if not len(tokens := self._emitting):
+            return self._path(NONE, -np.inf if self.frames else 0.0, False, None)
+        best = tokens[np.argmax(tokens["score"])]
+        return self._path(best["record"], best["score"] + self._frontier.status[0]["offset"], False, lattice_beam)
+
+    @property
+    def _emitting(self) -> Any:
+        return self._frontier.tokens[1 : self._frontier.status[0]["emitting"] + 1]
 
     def _make_room(self) -> None:
-        records, count = self._traceback.records, self._traceback.used
-        kernels.collect_garbage(self._frontier, self._traceback, np.zeros(count[0], np.int32))
-        wanted = 2 * count[0] + len(self._frontier.tokens) + _SPARE_RECORDS // 2
+        records, count, tokens = self._traceback.records, self._traceback.used, self._emitting
+        heads = tokens["record"].copy()
+        count[0] = len(keep_reachable(records[: count[0]], heads, self._decoder.lattice_beam or 0.0))
+        tokens["record"], tokens["origin"] = heads, heads.astype(np.int64) << 32 | 0xFFFFFFFF
+        wanted = 2 * count[0] + self._reserve + _SPARE_RECORDS // 2
         if wanted > len(records):
-            grown = np.empty(wanted + count[0], kernels.RECORD)
+            grown = np.empty(wanted + count[0], RECORD)
             grown[: count[0]] = records[: count[0]]
             self._traceback = self._traceback._replace(records=grown)
 
-    def _path(self, last_record: int, score: float) -> BestPath:
-        decoder, records = self._decoder, self._traceback.records
-        chain = np.empty(self._traceback.used[0], np.int32)
-        chain = chain[: kernels.follow(records, int(last_record), chain)][::-1]
+    def _path(self, last: int, score: float, complete: bool, lattice_beam: float | None) -> BestPath:
+        decoder, records = self._decoder, self._traceback.records[: self._traceback.used[0]]
+        chain = np.empty(len(records), np.int32)
+        chain = chain[: follow(records, int(last), chain)][::-1]
         setup = decoder.detail, decoder.models, decoder.graph, decoder.lm_scale, decoder.penalty
-        return BestPath(float(score), self.frames, False, *setup, records.take(chain))
+        others = None if lattice_beam is None else Alternatives.of(records, last, score, self.frames, lattice_beam)
+        return BestPath(float(score), self.frames, False, *setup, records.take(chain), complete, others)
 
     def _refuse_if_finished(self) -> None:
         if self._finished:

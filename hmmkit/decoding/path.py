@@ -7,6 +7,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
+from hmmkit.decoding.alternatives import lattice_of
+from hmmkit.decoding.lattice import Lattice
+from hmmkit.decoding.span import Span
 from hmmkit.errors import HmmkitError
 from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.network import NONE
@@ -14,15 +17,6 @@ from hmmkit.language.lexicon import Pronunciation
 from hmmkit.models.model_set import ModelSet
 
 Detail = Literal["words", "units", "states"]
-
-
-class Span(NamedTuple):
-    """A word, unit or state over the frames [start, end), with its part of the path's log score."""
-
-    name: str
-    start: int
-    end: int
-    score: float
 
 
 class Spoken(NamedTuple):
@@ -41,7 +35,7 @@ class BestPath:
 
     A word's score is its acoustic score, its scaled language-model score and the penalty. The scores of
     units and states are acoustic: likelihoods and transitions. A tee model that was skipped is a unit of length
-    zero, with no states.
+    zero, with no states. A path that is not `complete` stops short of the graph's end.
     """
 
     score: float
@@ -53,6 +47,8 @@ class BestPath:
     lm_scale: float
     penalty: float
     records: Any
+    complete: bool = True
+    alternatives: Any = None
 
     def __repr__(self) -> str:
         return f"<BestPath: {len(self.words)} words in {self.frames} frames, score {self.score:.3f}>"
@@ -74,6 +70,18 @@ class BestPath:
         """Every word, printed or not, with its pronunciation and the two parts of its score."""
         words, *columns = (column.tolist() for column in self._words)
         return list(map(Spoken, map(self.graph.network.pronunciation, words), *columns))
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        """The paths within the decoder's lattice_beam of this one: for N-best lists, confidences and rescoring."""
+        if self.alternatives is None:
+            raise HmmkitError("the search kept no alternatives; decode with a lattice_beam")
+        return lattice_of(self.alternatives, self.graph, self.lm_scale, self.penalty)
+
+    @cached_property
+    def confidences(self) -> list[float]:
+        """For each of `words`, the probability that it is right, as the lattice has it."""
+        return self.lattice.confidences(self.words)
 
     @cached_property
     def units(self) -> list[Span]:

@@ -31,6 +31,8 @@ from .parameters import Parameters as Parameters
 from .parameters import read_parameter_header as read_parameter_header
 from .parameters import read_parameters as read_parameters
 from .parameters import write_parameters as write_parameters
+from .slf import read_slf as read_slf
+from .slf import write_slf as write_slf
 from .tree_files import parse_question as parse_question
 from .tree_files import read_questions as read_questions
 from .tree_files import read_trees as read_trees

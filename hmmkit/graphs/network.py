@@ -23,7 +23,7 @@ class Network:
 
     The first `pauses` of the vocabulary are not words, but the silences between them. A network made with a
     lexicon has, for each entry of the vocabulary, its pronunciation and the part of its weight that is not the
-    language model's.
+    language model's; the last of those weights is for the utterance's end.
     """
 
     sources: Ints

@@ -111,7 +111,7 @@ class WordCompiler:
             ends=links["ends"] != 0,
             pauses=len(self._fixed),
             pronunciations=entries,
-            lexical_weights=lexical,
+            lexical_weights=np.append(lexical, self._no_silence),
         )
 
     def _spell(self, words: list[str]) -> None:

@@ -85,8 +85,9 @@ def forward(
             active.pass_on(arcs, frontier, token, LOWEST, True)
         trellis.ends[frame] = size
         if frame < len(frames):
-            active.score_tokens(frontier, packed, block, frames, frame, frame == first)
-            active.emit(frontier, block, frame, beam)
+            active.score_tokens(frontier, packed, block, frames, frame, frame == first, emitting)
+            worst = active.emit(frontier, block, frame, False)
+            active.prune(frontier, status["best"] - beam, worst)
     return len(frames) + 1
 
 

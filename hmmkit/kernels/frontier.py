@@ -39,6 +39,7 @@ STATUS = np.dtype(
         ("waiting", "i8"),  # the size of the heap
         ("offset", "f8"),  # add it to a token's score to get the true one
         ("best", "f8"),
+        ("floor", "f8"),  # the score below which tokens were last dropped
     ]
 )
 
@@ -87,17 +88,36 @@ def log_add(a: float, b: float) -> float:
 
 
 @helper
-def _activate(arcs: Arcs, frontier: Frontier, node: Any) -> Any:
-    status, heap = frontier.status[0], frontier.heap
+def push(heap: Ints, size: int, value: Any) -> None:
+    child = size
+    while child > 0 and heap[(child - 1) >> 1] > value:
+        heap[child] = heap[(child - 1) >> 1]
+        child = (child - 1) >> 1
+    heap[child] = value
+
+
+@helper
+def pop(heap: Ints, size: int) -> Any:
+    """Take the least value from a heap, which then holds `size`."""
+    least, moved, parent = heap[0], heap[size], 0
+    while 2 * parent + 1 < size:
+        child = 2 * parent + 1
+        child += child + 1 < size and heap[child + 1] < heap[child]
+        if heap[child] >= moved:
+            break
+        heap[parent], parent = heap[child], child
+    heap[parent] = moved
+    return least
+
+
+@helper
+def activate(arcs: Arcs, frontier: Frontier, node: Any) -> Any:
+    status = frontier.status[0]
     if node < arcs.junctions:
         status["junctions"] += 1
         slot = len(frontier.tokens) - status["junctions"]
-        child = status["waiting"]
+        push(frontier.heap, status["waiting"], node)
         status["waiting"] += 1
-        while child > 0 and heap[(child - 1) >> 1] > node:
-            heap[child] = heap[(child - 1) >> 1]
-            child = (child - 1) >> 1
-        heap[child] = node
     else:
         status["emitting"] += 1
         slot = status["emitting"]
@@ -117,7 +137,7 @@ def begin_frame(arcs: Arcs, frontier: Frontier) -> None:
         frontier.slot_of[tokens[slot]["node"]] = 0
     status["junctions"] = 0
     if status["frame"] == 0:
-        tokens[_activate(arcs, frontier, np.uint32(arcs.start))]["arrival"] = 0.0
+        tokens[activate(arcs, frontier, np.uint32(arcs.start))]["arrival"] = 0.0
 
 
 @helper
@@ -131,10 +151,13 @@ def pass_on(arcs: Arcs, frontier: Frontier, token: Any, floor: float, summing: b
         if slot == 0:
             if arrival < floor:
                 continue
-            slot = _activate(arcs, frontier, target)
+            slot = activate(arcs, frontier, target)
         rival = frontier.tokens[slot]
         if summing:
             rival["arrival"] = log_add(rival["arrival"], arrival)
+        elif target < arcs.junctions:  # where many arcs meet, most lose
+            if arrival > rival["arrival"]:
+                rival["arrival"], rival["origin"] = arrival, origin_of(record, arc)
         else:
             # A mask, since the processor could not predict a branch here.
             wins = -np.int64(arrival > rival["arrival"])
@@ -145,58 +168,66 @@ def pass_on(arcs: Arcs, frontier: Frontier, token: Any, floor: float, summing: b
 @helper
 def next_junction(frontier: Frontier) -> Any:
     """The waiting junction that comes first in topological order: all its arrivals are in."""
-    status, heap = frontier.status[0], frontier.heap
-    token = frontier.tokens[frontier.slot_of[heap[0]]]
+    status = frontier.status[0]
     status["waiting"] -= 1
-    size = status["waiting"]
-    moved, parent = heap[size], 0
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        child += child + 1 < size and heap[child + 1] < heap[child]
-        if heap[child] >= moved:
-            break
-        heap[parent], parent = heap[child], child
-    heap[parent] = moved
+    token = frontier.tokens[frontier.slot_of[pop(frontier.heap, status["waiting"])]]
     token["score"], token["record"] = token["arrival"], token["origin"] >> 32
     return token
 
 
 @helper
-def score_tokens(frontier: Frontier, packed: Packed, block: Block, frames: Floats, frame: int, fresh: bool) -> None:
-    """Make sure that each emitting token's state is scored for the block that holds `frame`."""
+def score_tokens(
+    frontier: Frontier, packed: Packed, block: Block, frames: Floats, frame: int, fresh: bool, survivors: int
+) -> None:
+    """Make sure that each emitting token's state is scored for the block that holds `frame`.
+
+    The first `survivors` tokens were there a frame ago, so within a block only the others need a look.
+    """
     if fresh or frame % BLOCK == 0:
         load_block(packed, block, frames, frame - frame % BLOCK)
-    for slot in range(1, frontier.status[0]["emitting"] + 1):
-        state = frontier.tokens[slot]["state"]
+        survivors = 0
+    for slot in range(survivors + 1, frontier.status[0]["emitting"] + 1):
+        state = frontier.tokens[np.uintp(slot)]["state"]
         if not block.ready[state]:
             score_state(packed, block, state)
-
-
-@helper
-def emit(frontier: Frontier, block: Block, frame: int, beam: float) -> None:
-    """Add the frame's likelihoods, and drop the tokens that fall outside the beam."""
-    status, tokens, lane = frontier.status[0], frontier.tokens, np.uintp(frame % BLOCK)
-    shift, best, worst = status["best"], LOWEST, np.inf
-    for slot in range(1, status["emitting"] + 1):
-        token = tokens[slot]
-        score = token["arrival"] + block.scores[token["state"], lane] - shift
-        token["score"] = score
-        best, worst = max(best, score), min(worst, score)
-    status["frame"] += 1
-    status["offset"] += shift
-    status["best"] = best
-    floor = max(best - beam, LOWEST)
-    if worst < floor:
-        for slot in range(status["emitting"], 0, -1):
-            if tokens[slot]["score"] < floor:
-                last = tokens[status["emitting"]]
-                frontier.slot_of[last["node"]] = slot
-                frontier.slot_of[tokens[slot]["node"]] = 0
-                tokens[slot] = last
-                status["emitting"] -= 1
 
 
 @helper
 def stay(token: Any) -> None:
     """Open the coming frame's arrivals with the token's own self-loop."""
     token["arrival"], token["origin"] = token["score"] + token["loop"], origin_of(token["record"], NONE)
+
+
+@helper
+def emit(frontier: Frontier, block: Block, frame: int, staying: bool) -> float:
+    """Add the frame's likelihoods, and return the worst score. With `staying`, go on to the self-loops."""
+    status, tokens, lane = frontier.status[0], frontier.tokens, np.uintp(frame % BLOCK)
+    shift, best, worst = status["best"], LOWEST, np.inf
+    for slot in range(1, status["emitting"] + 1):
+        token = tokens[np.uintp(slot)]
+        score = token["arrival"] + block.scores[token["state"], lane] - shift
+        token["score"] = score
+        best, worst = max(best, score), min(worst, score)
+        if staying:
+            token["record"] = token["origin"] >> 32
+            stay(token)
+    status["frame"] += 1
+    status["offset"] += shift
+    status["best"] = best
+    return worst
+
+
+@helper
+def prune(frontier: Frontier, floor: float, worst: float) -> None:
+    """Drop the emitting tokens below `floor`."""
+    status, tokens = frontier.status[0], frontier.tokens
+    status["floor"] = floor = max(floor, LOWEST)
+    if worst < floor:
+        for slot in range(status["emitting"], 0, -1):
+            token = tokens[np.uintp(slot)]
+            if token["score"] < floor:
+                last = tokens[np.uintp(status["emitting"])]
+                frontier.slot_of[last["node"]] = slot
+                frontier.slot_of[token["node"]] = 0
+                tokens[np.uintp(slot)] = last
+                status["emitting"] -= 1

@@ -1,4 +1,4 @@
-"""Token-passing Viterbi search (Young, Russell and Thornton, 1989), with garbage-collected traceback."""
+"""Token-passing Viterbi search (Young, Russell and Thornton, 1989)."""
 
 from typing import Any, NamedTuple
 
@@ -6,31 +6,113 @@ import numpy as np
 
 from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.kernels import frontier as active
-from hmmkit.kernels.frontier import LOWEST, NONE, Arcs, Frontier
+from hmmkit.kernels.frontier import LOWEST, NONE, Arcs, Frontier, origin_of
 from hmmkit.kernels.gaussians import Block, Packed
 from hmmkit.kernels.jit import helper, kernel
+from hmmkit.kernels.records import MERGE
 
-# A path took `arc` after `frame` frames, and had `score` at its far end.
-RECORD = np.dtype([("score", "f8"), ("frame", "i8"), ("arc", "i4"), ("previous", "i4")])
+BINS = 256
 
 
 class Traceback(NamedTuple):
-    records: Any  # RECORD, each after its predecessor
+    records: Any  # RECORD, each after its predecessors
     used: Ints  # (1,): how many are in use
     traced: Bools  # (arcs,): those that leave a record
     into_states: bool  # whether any of them leads to an emitting node
+    reserve: int  # the most records that a frame can need
+
+
+class Pruning(NamedTuple):
+    beam: float
+    word_beam: float
+    max_active: int
+    word_ends: Bools  # (arcs,), if word_beam is finite
+    histogram: Ints  # (BINS,)
 
 
 @helper
-def _trace(traceback: Traceback, token: Any, frame: int, offset: float) -> None:
-    """Give a token the history of its best arrival."""
-    arc = np.int32((token["origin"] << 32) >> 32)
-    if arc != NONE and traceback.traced[arc]:
-        record = traceback.records[traceback.used[0]]
-        record["score"], record["frame"] = token["arrival"] + offset, frame
-        record["arc"], record["previous"] = arc, token["record"]
-        token["record"] = traceback.used[0]
-        traceback.used[0] += 1
+def _arc_of(token: Any) -> int:
+    """The arc of a token's best arrival."""
+    return int((token["origin"] << 32) >> 32)
+
+
+@helper
+def _record(traceback: Traceback, score: float, frame: int, arc: Any, previous: int, other: int) -> int:
+    index = traceback.used[0]
+    record, traceback.used[0] = traceback.records[np.uintp(index)], index + 1
+    record["score"], record["frame"], record["arc"] = score, frame, arc
+    record["previous"], record["other"] = previous, other
+    return int(index)
+
+
+@helper
+def _trace(traceback: Traceback, token: Any, status: Any) -> None:
+    """Add a token's best arrival to its history."""
+    arc = _arc_of(token)
+    if arc != NONE and traceback.traced[np.uintp(arc)]:
+        score, previous = token["arrival"] + status["offset"], token["origin"] >> 32
+        token["record"] = _record(traceback, score, status["frame"], arc, previous, previous)
+        token["origin"] = origin_of(token["record"], arc)
+
+
+@helper
+def _pass_on(
+    arcs: Arcs, frontier: Frontier, traceback: Traceback, token: Any, floor: float, lattice_beam: float | None
+) -> None:
+    """For a lattice, arrivals are traced at once, and one that loses narrowly is remembered where it lost."""
+    if lattice_beam is None:
+        active.pass_on(arcs, frontier, token, floor, False)
+        return
+    status = frontier.status[0]
+    for arc in range(np.int64(token["first_arc"]), np.int64(token["end_arc"])):
+        target, arrival = np.uint32(arcs.targets[arc]), token["score"] + arcs.weights[arc]
+        if arrival < floor and frontier.slot_of[target] == 0:
+            continue
+        rival = frontier.tokens[frontier.slot_of[target] or active.activate(arcs, frontier, target)]
+        lead, ours, theirs = arrival - rival["arrival"], np.int64(token["record"]), rival["origin"] >> 32
+        if not lead >= -lattice_beam:
+            continue
+        history: Any = ours
+        if traceback.traced[arc]:
+            history = _record(traceback, arrival + status["offset"], status["frame"], arc, history, history)
+        if lead <= lattice_beam and history != theirs:
+            winner, loser = (history, theirs) if lead > 0 else (theirs, history)
+            history = _record(traceback, abs(lead), status["frame"], np.int64(MERGE), winner, loser)
+        rival["origin"] = origin_of(history, arc if lead > 0 else _arc_of(rival))
+        rival["arrival"] = max(rival["arrival"], arrival)
+
+
+@helper
+def _best_word_end(frontier: Frontier, word_ends: Bools) -> float:
+    best, tokens = LOWEST, frontier.tokens
+    for slot in range(len(tokens) - frontier.status[0]["junctions"], len(tokens)):
+        if word_ends[_arc_of(tokens[slot])]:
+            best = max(best, tokens[slot]["arrival"])
+    return best
+
+
+@helper
+def _floor_for_few(frontier: Frontier, pruning: Pruning, floor: float) -> float:
+    """The lowest score that keeps no more than max_active tokens, as nearly as a histogram tells."""
+    best, histogram = frontier.status[0]["best"], pruning.histogram
+    width = min(best - floor, 1e9)
+    while width > 1e-6:
+        for index in range(BINS):
+            histogram[index] = 0
+        for slot in range(1, frontier.status[0]["emitting"] + 1):
+            gap = best - frontier.tokens[np.uintp(slot)]["score"]
+            if gap <= width:
+                histogram[np.uintp(gap * ((BINS - 1) / width))] += 1
+        bins, count = 0, histogram[0]
+        while count <= pruning.max_active:
+            bins += 1
+            if bins == BINS:
+                return best - width
+            count += histogram[bins]
+        if bins >= BINS // 8:
+            return best - width * bins / (BINS - 1)
+        width *= (bins + 1) / (BINS - 1)
+    return best - width
 
 
 @kernel
@@ -38,11 +120,12 @@ def advance(
     arcs: Arcs,
     frontier: Frontier,
     traceback: Traceback,
+    pruning: Pruning,
+    lattice_beam: float | None,
     packed: Packed,
     block: Block,
     frames: Floats,
     first: int,
-    beam: float,
     closing: bool,
 ) -> int:
     """Search frames[first:], and return the frame at which it stopped: early, if the records need room.
@@ -51,59 +134,32 @@ def advance(
     """
     status, tokens = frontier.status[0], frontier.tokens
     for frame in range(first, len(frames) + closing):
-        if traceback.used[0] + len(tokens) > len(traceback.records):
+        if traceback.used[0] + traceback.reserve > len(traceback.records):
             return frame
-        now, offset = status["frame"], status["offset"]
-        floor = LOWEST if closing or now == 0 else max(status["best"] - beam, LOWEST)
+        at_edge, survivors = closing or status["frame"] == 0, status["emitting"]
+        floor, word_floor = LOWEST if at_edge else status["floor"], LOWEST
         active.begin_frame(arcs, frontier)
-        for slot in range(1, status["emitting"] + 1):
-            active.pass_on(arcs, frontier, tokens[slot], floor, False)
+        for slot in range(1, survivors + 1):
+            _pass_on(arcs, frontier, traceback, tokens[np.uintp(slot)], floor, lattice_beam)
+        if pruning.word_beam < np.inf and not at_edge:
+            word_floor = _best_word_end(frontier, pruning.word_ends) - pruning.word_beam
         while status["waiting"]:
             token = active.next_junction(frontier)
-            _trace(traceback, token, now, offset)
-            active.pass_on(arcs, frontier, token, floor, False)
+            if token["score"] < word_floor and pruning.word_ends[_arc_of(token)]:
+                continue
+            if lattice_beam is None:
+                _trace(traceback, token, status)
+            _pass_on(arcs, frontier, traceback, token, floor, lattice_beam)
         if closing:
             break
 
-        active.score_tokens(frontier, packed, block, frames, frame, frame == first)
-        active.emit(frontier, block, frame, beam)
-        for slot in range(1, status["emitting"] + 1):
-            token = tokens[slot]
-            token["record"] = token["origin"] >> 32
-            if traceback.into_states:
-                _trace(traceback, token, now, offset)
-            active.stay(token)
+        if lattice_beam is None and traceback.into_states:
+            for slot in range(1, status["emitting"] + 1):
+                _trace(traceback, tokens[np.uintp(slot)], status)
+        active.score_tokens(frontier, packed, block, frames, frame, frame == first, survivors)
+        worst = active.emit(frontier, block, frame, True)
+        floor = status["best"] - pruning.beam
+        if status["emitting"] > pruning.max_active:
+            floor = _floor_for_few(frontier, pruning, floor)
+        active.prune(frontier, floor, worst)
     return len(frames) + closing
-
-
-@kernel
-def collect_garbage(frontier: Frontier, traceback: Traceback, new_index: Ints) -> None:
-    """Keep only the records that a token can reach. `new_index` is zeros, one for each record."""
-    records, tokens = traceback.records, frontier.tokens[1 : frontier.status[0]["emitting"] + 1]
-    for slot in range(len(tokens)):
-        index = tokens[slot]["record"]
-        while index != NONE and not new_index[index]:
-            new_index[index] = 1
-            index = records[index]["previous"]
-    kept = 0
-    for index in range(len(new_index)):
-        if new_index[index]:
-            new_index[index], records[kept] = kept, records[index]
-            if records[kept]["previous"] != NONE:
-                records[kept]["previous"] = new_index[records[kept]["previous"]]
-            kept += 1
-    traceback.used[0] = kept
-    for slot in range(len(tokens)):
-        if tokens[slot]["record"] != NONE:
-            tokens[slot]["record"] = new_index[tokens[slot]["record"]]
-            active.stay(tokens[slot])
-
-
-@kernel
-def follow(records: Any, last: int, chain: Ints) -> int:
-    """Write the indices of a record and its predecessors into `chain`, and count them."""
-    length = 0
-    while last != NONE:
-        chain[length], last = last, records[last]["previous"]
-        length += 1
-    return length

@@ -4,7 +4,7 @@ import pytest
 from hmmkit import HmmkitError, NoPathError
 from hmmkit.decoding import Decoder
 from hmmkit.formats import read_mlf, read_mmf, read_parameters
-from hmmkit.graphs import compile_network, loop_graph, transcript_graph
+from hmmkit.graphs import Network, compile_network, loop_graph, transcript_graph
 from hmmkit.models import Mixtures, ModelSet, left_to_right, log_likelihoods
 from tests import naive
 
@@ -124,3 +124,36 @@ def test_the_labels_are_htks(data, penalty, expected):
         spans = {(label.name, round(label.start * 100), round(label.end * 100)) for label in theirs}
         labels, differing = labels + len(spans), differing + len(spans - {word[:3] for word in path.words})
     assert differing <= labels / 1000  # near-ties
+
+
+def test_max_active_limits_the_tokens_and_keeps_the_best(rng):
+    models = naive.chain_models(rng, [str(unit) for unit in range(40)], gaussians=1, width=20)
+    frames = naive.sample(rng, models, rng.choice(models.units, 20))
+    search = Decoder(models, loop_graph(models), max_active=50).start()
+    for frame in frames:
+        search.advance([frame])
+        assert 40 <= len(search._emitting) <= 50
+    assert search.finish().words == Decoder(models, loop_graph(models)).decode(frames).words
+
+
+def test_the_word_beam_drops_a_word_that_ends_badly():
+    models = ModelSet.unshared(
+        dict.fromkeys("abcd", left_to_right(1, stay=0)), naive.random_mixtures(np.random.default_rng(0), [1] * 4)
+    )
+    network = Network([0, 0, 1, 2], [1, 2, 3, 3], [0, 1, 2, 3], [0, 1, 2, 3], [0] * 4, "ABCD", 4, 0, 3)
+    graph, scores = compile_network(models, network), [[0, -5, -99, -99], [-99, -99, -9, 0]]
+    for word_beam, expected in (4, ["A", "C"]), (6, ["B", "D"]):
+        assert [
+            word.name for word in Decoder(models, graph, word_beam=word_beam).decode_scores(scores).words
+        ] == expected
+
+
+def test_a_partial_result_if_asked():
+    models, frames = staircase(), [[0], [10], [20], [0]]
+    decoder = Decoder(models, transcript_graph(models, "aa"), allow_partial=True, lattice_beam=5)
+    search = decoder.start()
+    search.advance(frames)
+    for path in decoder.decode(frames), search.finish():
+        assert not path.complete and [word[:3] for word in path.words] == [("a", 0, 3)]
+        assert path.confidences == [1]
+    assert decoder.decode([*frames, [10], [20]]).complete
