@@ -1,3 +1,5 @@
+from .description import Describer as Describer
+from .evaluation.experiment import evaluate as evaluate
 from .settings import Settings as Settings
 from .tagger import Tagger as Tagger
 from .tagger import load as load

@@ -4,14 +4,15 @@ import logging
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmkit import HmmkitError
-from hmmkit.arrays import Bools, Ints
+from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.errors import some_of
 from hmmkit.features import AUDIO_SUFFIXES
 from hmmkit.files import StrPath, short_names
@@ -21,30 +22,57 @@ log = logging.getLogger(__name__)
 
 
 class Song(NamedTuple):
-    """`name` stands for the song in stage files. The artist is empty if it is not known."""
+    """`name` stands for the song in stage files. Each tag has a weight above 0."""
 
     name: str
     path: Path
-    tags: frozenset[str]
-    artist: str
+    tags: Mapping[str, float]
+    artist: str = ""
+    listed_as: str = ""  # the path as the tag list gives it
+
+
+class Targets(NamedTuple):
+    """What there is to learn: weights (songs, tags), each song's artist as a number, and why other tags are not."""
+
+    tags: list[str]
+    weights: Floats
+    groups: Ints
+    left_out: dict[str, str]
+
+    @property
+    def labels(self) -> Bools:
+        return self.weights > 0
+
+    def log_left_out(self) -> None:
+        for reason in sorted(set(self.left_out.values())):
+            names = ", ".join(f'"{tag}"' for tag in self.left_out if self.left_out[tag] == reason)
+            log.warning("left out, since %s: %s", reason, names)
 
 
 def read_corpus(tags: StrPath, artists: StrPath | None = None) -> list[Song]:
     """The songs of a tag list, in order of name.
 
-    Each row is a path, relative to the list, and a tag; or a path alone, for a song that has none of the tags.
-    Each row of the artist list is a path and an artist.
+    Each row is a path, relative to the list, a tag and perhaps its weight; or a path alone, for a song that has
+    none of the tags. Each row of the artist list is a path and an artist.
     """
-    tags_of: dict[Path, set[str]] = {}
-    for _, path, tag in _read_pairs(tags, "tag"):
-        tags_of.setdefault(path, set()).update([tag] if tag else [])
+    tags_of, listed_as = dict[Path, dict[str, float]](), dict[Path, str]()
+    for line, path, tag, (given, _, *more) in _read_rows(tags, "tag", columns=3):
+        listed_as.setdefault(path, given)
+        weight, known = _weight(more[0], f"{tags}:{line}") if more else 1.0, tags_of.setdefault(path, {})
+        if tag and known.setdefault(tag, weight) != weight:
+            raise HmmkitError(f'{tags}:{line}: "{tag}" has the weight {weight:g} here, but {known[tag]:g} above')
     if not any(tags_of.values()):
         raise HmmkitError(f"{tags}: there are no tags; each line needs an audio file's path, a tab and a tag")
     artist_of = {} if artists is None else _read_artists(artists, list(tags_of))
-    names = short_names(list(tags_of))
     return sorted(
-        Song(name, path, frozenset(tags_of[path]), artist_of.get(path, ""))
-        for name, path in zip(names, tags_of, strict=True)
+        Song(
+            name,
+            path,
+            {tag: weight for tag, weight in weights.items() if weight},
+            artist_of.get(path, ""),
+            listed_as[path],
+        )
+        for name, (path, weights) in zip(short_names(list(tags_of)), tags_of.items(), strict=True)
     )
 
 
@@ -55,34 +83,35 @@ def artist_groups(songs: Sequence[Song]) -> Ints:
     )[1]
 
 
-def learnable_tags(songs: Sequence[Song], quiet: bool = False) -> tuple[list[str], Bools]:
-    """The tags that can be learnt and validated, and which song has which. The others are named in the log."""
+def learnable(songs: Sequence[Song]) -> Targets:
+    """The tags that can be learnt and validated. It is an error if there is none."""
     tags = sorted({tag for song in songs for tag in song.tags})
-    labels = np.array([[tag in song.tags for tag in tags] for song in songs], bool).reshape(len(songs), len(tags))
+    weights = np.array([[song.tags.get(tag, 0.0) for tag in tags] for song in songs]).reshape(len(songs), len(tags))
     groups, unit = artist_groups(songs), "artist" if any(song.artist for song in songs) else "song"
     reasons = {}
-    for tag, has in zip(tags, labels.T, strict=True):
+    for tag, has in zip(tags, weights.T > 0, strict=True):
         if has.all():
             reasons[tag] = "every song has it"
         elif len(set(groups[has])) < 2:
             reasons[tag] = f"only one {unit} has it"
         elif len(set(groups[~has])) < 2:
             reasons[tag] = f"only one {unit} lacks it"
-    for reason in [] if quiet else sorted(set(reasons.values())):
-        log.warning(
-            "left out, since %s: %s",
-            reason,
-            ", ".join(f'"{tag}"' for tag in reasons if reasons[tag] == reason),
-        )
     kept = [tag not in reasons for tag in tags]
     if not any(kept):
         raise HmmkitError(f"no tag can be learnt: a tag needs at least two {unit}s with it and two without")
-    return [tag for tag in tags if tag not in reasons], labels[:, kept]
+    return Targets([tag for tag in tags if tag not in reasons], weights[:, kept], groups, reasons)
+
+
+def _weight(text: str, place: str) -> float:
+    with suppress(ValueError):
+        if 0 <= (weight := float(text)) < np.inf:
+            return weight
+    raise HmmkitError(f'{place}: the third column is "{text}", but must be a weight of 0 or more; give one tag a line')
 
 
 def _read_artists(path: StrPath, songs: list[Path]) -> dict[Path, str]:
     artist_of: dict[Path, str] = {}
-    for line, song, artist in _read_pairs(path, "artist"):
+    for line, song, artist, _ in _read_rows(path, "artist", columns=2):
         if artist and artist_of.setdefault(song, artist) != artist:
             raise HmmkitError(f'{path}:{line}: {song.name} is by "{artist}" here, but by "{artist_of[song]}" above')
     missing = [song.name for song in songs if song not in artist_of]
@@ -93,20 +122,27 @@ def _read_artists(path: StrPath, songs: list[Path]) -> dict[Path, str]:
     return artist_of
 
 
-def _read_pairs(path: StrPath, what: str) -> list[tuple[int, Path, str]]:
-    """Line, audio file and value. Comments, and a title or a header before the first song, are passed over."""
-    folder, pairs = os.path.realpath(Path(path).parent), list[tuple[int, Path, str]]()
+def _read_rows(path: StrPath, what: str, columns: int) -> list[tuple[int, Path, str, list[str]]]:
+    """Line, audio file, tidied value and cells. Comments, titles and headers are passed over."""
+    folder, pairs = os.path.realpath(Path(path).parent), list[tuple[int, Path, str, list[str]]]()
     for line, (first, *values) in read_table(path):
         song = Path(os.path.normpath(Path(folder, first.replace("\\", "/"))))
         if song.suffix.lower() not in AUDIO_SUFFIXES and not song.is_file():
             if not pairs or first.startswith("#"):
                 continue
             raise HmmkitError(f'{path}:{line}: "{first}" is not an audio file; write its path, a tab and the {what}')
-        if len(values) > 1:
+        if len(values) >= columns:
             raise HmmkitError(f"{path}:{line}: there are {len(values) + 1} columns; write a path and one {what} a line")
-        pairs.append((line, song, unicodedata.normalize("NFC", " ".join("".join(values).split()))))
-    spelling = _usual_spellings(value for _, _, value in pairs)
-    return [(line, song, spelling[value.casefold()]) for line, song, value in pairs]
+        pairs.append(
+            (
+                line,
+                song,
+                unicodedata.normalize("NFC", " ".join("".join(values[:1]).split())),
+                [first, *(values or [""])],
+            )
+        )
+    spelling = _usual_spellings(value for _, _, value, _ in pairs)
+    return [(line, song, spelling[value.casefold()], cells) for line, song, value, cells in pairs]
 
 
 def _usual_spellings(values: Iterable[str]) -> dict[str, str]:

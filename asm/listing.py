@@ -2,32 +2,34 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 from hmmkit.tables import format_table
 
-Results = Iterable[tuple[str, dict[str, float]]]
+
+class Entry(NamedTuple):
+    path: str
+    tags: dict[str, float]
+    description: str | None = None
 
 
-def choose(scores: dict[str, float], count: int | None) -> dict[str, float]:
-    """From scores that are best first: the first `count`, or with no count those above zero."""
-    return {tag: round(score, 6) for tag, score in list(scores.items())[:count] if count or score > 0}
+def as_text(entries: Iterable[Entry]) -> Iterator[str]:
+    for path, scores, description in entries:
+        lines = [description] if description else [f"{score:6.2f}  {tag}" for tag, score in scores.items()]
+        yield "\n  ".join(map(_printable, [path, *(lines or ["no tag passes its threshold"])])) + "\n"
 
 
-def as_text(results: Results) -> Iterator[str]:
-    for path, scores in results:
-        lines = [f"  {score:6.2f}  {_printable(tag)}\n" for tag, score in scores.items()]
-        yield f"{_printable(path)}\n" + ("".join(lines) or "  no tag passes its threshold\n")
+def as_tsv(entries: Iterable[Entry]) -> Iterator[str]:
+    for path, scores, description in entries:
+        rows = [(path, tag, round(score, 6)) for tag, score in scores.items()]
+        yield format_table([(path, description)] if description else rows)
 
 
-def as_tsv(results: Results) -> Iterator[str]:
-    for path, scores in results:
-        yield format_table((path, tag, score) for tag, score in scores.items())
-
-
-def as_json(results: Results) -> Iterator[str]:
+def as_json(entries: Iterable[Entry]) -> Iterator[str]:
     yield "["
-    for index, (path, scores) in enumerate(results):
-        yield f"{',' if index else ''}\n  {json.dumps({'path': path, 'tags': scores})}"
+    for index, (path, scores, description) in enumerate(entries):
+        song = {"path": path, "tags": {tag: round(score, 6) for tag, score in scores.items()}}
+        yield f"{',' if index else ''}\n  {json.dumps(song | ({'description': description} if description else {}))}"
     yield "\n]\n"
 
 
@@ -36,4 +38,4 @@ def _printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-FORMATS: dict[str, Callable[[Results], Iterator[str]]] = {"text": as_text, "tsv": as_tsv, "json": as_json}
+FORMATS: dict[str, Callable[[Iterable[Entry]], Iterator[str]]] = {"text": as_text, "tsv": as_tsv, "json": as_json}

@@ -1,11 +1,13 @@
 """Every setting of the tagger. The defaults are the paper's where it gives them; docs/tagging.md has the rest."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from hmmkit import HmmkitError
 from hmmkit.features import FeatureSettings
-from hmmkit.settings import require_range
+from hmmkit.files import StrPath
+from hmmkit.settings import read_settings, require_range
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,6 @@ class UnitSettings:
 
 @dataclass(frozen=True)
 class LsaSettings:
-    bigrams: bool = True
     dimensions: int = 250
 
     def __post_init__(self) -> None:
@@ -70,6 +71,21 @@ class SvmSettings:
 
 
 @dataclass(frozen=True)
+class SmlSettings:
+    """Mixture hierarchies."""
+
+    song_gaussians: int = 16
+    tag_gaussians: int = 8
+    iterations: int = 20
+    variance_floor: float = 0.01  # as a share of the song's variance
+    scoring: Literal["ratio", "multinomial"] = "ratio"
+
+    def __post_init__(self) -> None:
+        require_range(self, "song_gaussians", "tag_gaussians", "iterations", low=1, high=1024)
+        require_range(self, "variance_floor", low=0, high=1, above=True)
+
+
+@dataclass(frozen=True)
 class Settings:
     seed: int = 0
     features: FeatureSettings = field(default_factory=FeatureSettings)
@@ -77,6 +93,7 @@ class Settings:
     units: UnitSettings = field(default_factory=UnitSettings)
     lsa: LsaSettings = field(default_factory=LsaSettings)
     svm: SvmSettings = field(default_factory=SvmSettings)
+    sml: SmlSettings = field(default_factory=SmlSettings)
 
     def __post_init__(self) -> None:
         require_range(self, "seed", low=0, high=2**32 - 1)
@@ -85,3 +102,13 @@ class Settings:
                 f"segments.min_length is {self.segments.min_length}, but a unit needs a frame for each of its "
                 f"{self.units.states} states; raise it"
             )
+
+
+def settings_from(config: Settings | StrPath | None) -> Settings:
+    """From a TOML file, or from the name of one in asm/conf."""
+    if config is None or isinstance(config, Settings):
+        return config or Settings()
+    named = {path.stem: path for path in Path(__file__).with_name("conf").glob("*.toml")}
+    if not Path(config).is_file() and not Path(config).suffix and config not in named:
+        raise HmmkitError(f"{config}: this is neither a file nor one of the names {', '.join(sorted(named))}")
+    return read_settings(config if Path(config).is_file() else named.get(str(config), config), Settings())

@@ -1,14 +1,15 @@
 """One linear SVM a tag, with C and the thresholds chosen on folds of the training songs."""
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from asm.corpus import Targets
 from asm.settings import SvmSettings
-from hmmkit import Workers
+from asm.tagger import break_even
+from hmmkit import HmmkitError, Workers
 from hmmkit.arrays import Bools, Floats, Ints
 
 log = logging.getLogger(__name__)
@@ -22,26 +23,18 @@ class Classifiers:
     its tag to as many held-out songs as really have it. `auc` is each tag's held-out ROC AUC at C = `cost`.
     """
 
-    tags: Sequence[str]
     weights: Floats  # (tags, dimensions)
     biases: Floats
     cost: float
     auc: Floats
 
     @classmethod
-    def fit(
-        cls,
-        vectors: Floats,
-        tags: Sequence[str],
-        labels: Bools,
-        groups: Ints,
-        settings: SvmSettings,
-        workers: Workers,
-    ) -> Self:
-        """From vectors (songs, dimensions) and labels (songs, tags). No group is on both sides of a fold."""
+    def fit(cls, vectors: Floats, targets: Targets, settings: SvmSettings, workers: Workers) -> Self:
+        """From vectors (songs, dimensions). No artist is on both sides of a fold."""
         from sklearn.metrics import roc_auc_score
         from sklearn.model_selection import GroupKFold
 
+        labels, groups = targets.labels, targets.groups
         folds = list(GroupKFold(min(settings.folds, len(set(groups)))).split(vectors, groups=groups))
 
         def validate(job: tuple[float, tuple[Ints, Ints]]) -> Floats:
@@ -59,10 +52,14 @@ class Classifiers:
         best = int(np.argmax(auc.mean(axis=1)))
         log.info("C = %g, with a mean tag AUC of %.3f on the inner folds", costs[best], auc[best].mean())
 
-        thresholds = [_break_even(*pair) for pair in zip(held_out[best].T, labels.sum(axis=0), strict=True)]
+        thresholds = break_even(held_out[best], labels)
         spreads = np.maximum(held_out[best].std(axis=0), 1e-6)
         weights, biases = fit_svms(vectors, labels, costs[best])
-        return cls(list(tags), weights / spreads[:, None], (biases - thresholds) / spreads, costs[best], auc[best])
+        return cls(weights / spreads[:, None], (biases - thresholds) / spreads, costs[best], auc[best])
+
+    def check(self, tags: int, dimensions: int) -> None:
+        if (np.shape(self.weights), np.shape(self.biases)) != ((tags, dimensions), (tags,)):
+            raise HmmkitError(f"the SVMs were not made for {tags} tags and {dimensions} dimensions")
 
     def scores(self, vector: Floats) -> Floats:
         return np.einsum("td,d->t", self.weights, vector) + self.biases
@@ -84,8 +81,3 @@ def fit_svms(vectors: Floats, labels: Bools, cost: float) -> tuple[Floats, Float
             model = train(data, parameter(f"-s 2 -B 1 -q -c {cost} {balance}"))
             *weights[tag], biases[tag] = model.w[: vectors.shape[1] + 1]
     return weights, biases - np.einsum("td,d->t", weights, centre)
-
-
-def _break_even(scores: Floats, positives: int) -> float:
-    """The threshold that exactly `positives` scores pass, where precision equals recall."""
-    return float(np.sort(scores)[-positives - 1 :][:2].mean())

@@ -1,63 +1,94 @@
-"""A trained tagger, and its file."""
+"""What every system's tagger can do, and its file."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from asm.lsa import Lsa, count_terms
+from asm.recording import Recording
 from asm.settings import Settings
-from asm.svm import Classifiers
-from asm.tokenizer import Tokenizer
-from hmmkit import HmmkitError
+from asm.systems import tagger_class
+from hmmkit import HmmkitError, Workers
 from hmmkit.archive import reading_archive, write_archive
+from hmmkit.arrays import Bools, Floats
+from hmmkit.experiment import Step
 from hmmkit.files import StrPath
 from hmmkit.formats import Label
-from hmmkit.models import models_from
 from hmmkit.settings import with_changes
+
+if TYPE_CHECKING:
+    from asm.workspace import Workspace
 
 _KIND, _VERSION = "tagger", 1
 
 
 @dataclass(frozen=True, eq=False)
-class Tagger:
-    """Reed and Lee's tagger: audio to units, units to a vector, and the vector to a score for each tag.
+class Tagger(ABC):
+    """Get one from `asm.train` or `asm.load`. Any number of threads may use it at once.
 
-    Get one from `asm.train` or `asm.load`. Any number of threads may use it at once.
+    A song has a tag if its score passes the tag's threshold. A new system defines the three abstract methods, and
+    takes a line in asm/systems.py.
     """
 
-    tokenizer: Tokenizer
-    lsa: Lsa
-    classifiers: Classifiers
+    system: ClassVar[str]
+    settings: Settings
+    tags: Sequence[str]
+    thresholds: Floats
+
+    @classmethod
+    @abstractmethod
+    def steps(cls, workspace: "Workspace", workers: Workers) -> list[Step]:
+        """The steps that train one from a workspace's features. The last saves it as `model_file()`."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, content: dict[str, Any]) -> Self:
+        """From its saved fields, in which dataclasses other than the settings have become dictionaries."""
+
+    @abstractmethod
+    def scores(self, recording: Recording) -> Floats:
+        """A score for each tag."""
 
     def __post_init__(self) -> None:
-        units, tags = len(self.tokenizer.models.units), len(self.tags)
-        terms, dimensions = units + self.tokenizer.settings.lsa.bigrams * units**2, self.lsa.basis.shape[-1]
-        arrays = self.lsa.basis, self.classifiers.weights, self.classifiers.biases
-        if [np.shape(array) for array in arrays] != [(terms, dimensions), (tags, dimensions), (tags,)]:
-            raise HmmkitError("the tagger's units, LSA and SVMs were not made for each other")
+        if np.shape(self.thresholds) != (len(self.tags),) or not all(isinstance(tag, str) for tag in self.tags):
+            raise HmmkitError("each tag needs a name and a threshold")
 
-    @property
-    def tags(self) -> list[str]:
-        return list(self.classifiers.tags)
+    @classmethod
+    def model_file(cls) -> str:
+        return f"{cls.system}.model"
 
     def tag(self, path: StrPath) -> dict[str, float]:
-        """Every tag's score for an audio file, best first. A positive score means that the song has the tag."""
-        tokenizer = self.tokenizer
-        terms = count_terms(tokenizer.tokens(path), len(tokenizer.models.units), tokenizer.settings.lsa.bigrams)
-        scores = self.classifiers.scores(self.lsa.project(terms)).tolist()
+        """Every tag's score for an audio file, best first."""
+        scores = self.scores(Recording(path, self.settings)).tolist()
         return dict(sorted(zip(self.tags, scores, strict=True), key=lambda pair: -pair[1]))
 
+    def passing(self, scores: dict[str, float]) -> dict[str, float]:
+        """Those of a song's scores that pass their thresholds."""
+        thresholds = dict(zip(self.tags, self.thresholds.tolist(), strict=True))
+        return {tag: score for tag, score in scores.items() if score > thresholds[tag]}
+
+    def decide(self, scores: Floats) -> Bools:
+        """Which songs of a test set have which tags, from their scores (songs, tags)."""
+        return scores > self.thresholds
+
     def transcribe(self, path: StrPath) -> list[Label]:
-        """An audio file's units, with their times in seconds and their log scores."""
-        return self.tokenizer.transcribe(path)
+        """An audio file's acoustic units, with their times in seconds and their log scores."""
+        raise HmmkitError(f"a model of the {self.system} system has no acoustic units; train one with --system asm")
 
     def save(self, path: StrPath) -> None:
-        write_archive(path, _KIND, _VERSION, {"system": "asm", **asdict(self)})
+        write_archive(path, _KIND, _VERSION, {"system": self.system, "fields": asdict(self)})
 
 
 def load(path: StrPath) -> Tagger:
     """A tagger that `Tagger.save` or `asm train` wrote. Loading one runs no code."""
     with reading_archive(path, _KIND, _VERSION) as content:
-        settings = with_changes(Settings(), content["tokenizer"]["settings"])
-        tokenizer = Tokenizer(models_from(content["tokenizer"]["models"]), settings)
-        return Tagger(tokenizer, Lsa(**content["lsa"]), Classifiers(**content["classifiers"]))
+        settings = with_changes(Settings(), content["fields"]["settings"])
+        return tagger_class(content["system"]).restore(content["fields"] | {"settings": settings})
+
+
+def break_even(scores: Floats, labels: Bools) -> Floats:
+    """For each column of scores (songs, tags), the threshold that as many songs pass as have the tag."""
+    ordered, below, columns = np.sort(scores, axis=0), (~labels).sum(axis=0), np.arange(labels.shape[1])
+    return (ordered[below - 1, columns] + ordered[below, columns]) / 2

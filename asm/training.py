@@ -1,22 +1,23 @@
-"""From a tag list to a tagger in one call."""
+"""From a tag list to a tagger, in one call or a stage at a time."""
 
 from collections.abc import Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from asm.corpus import Song, learnable_tags, read_corpus
-from asm.settings import Settings
-from asm.stages import MODEL, Stages
+from asm.corpus import Song, learnable, read_corpus
+from asm.settings import Settings, settings_from
+from asm.systems import DEFAULT, tagger_class
 from asm.tagger import Tagger, load
 from asm.workspace import Workspace
-from hmmkit import Outcome, Workers
+from hmmkit import HmmkitError, Outcome, Workers
 from hmmkit.files import StrPath
-from hmmkit.settings import read_settings
 
 
 def train(
     tags: StrPath,
     *,
+    system: str = DEFAULT,
     artists: StrPath | None = None,
     config: Settings | StrPath | None = None,
     exp: StrPath | None = None,
@@ -25,30 +26,47 @@ def train(
     """Train on a tag list, whose rows are an audio file and a tag. Songs that cannot be read are logged.
 
     `artists` lists each file's artist, so that C and the thresholds are chosen on unheard artists. `config`
-    is Settings or a TOML file. With `exp`, the stage files stay in that folder, and a second call redoes only
-    what has changed.
+    is Settings, a TOML file or a paper's name. With `exp`, the stage files stay in that folder, and a second call
+    redoes only what has changed.
 
         tagger = asm.train("tags.tsv", artists="artists.tsv")
         tagger.save("my.model")
         print(asm.load("my.model").tag("song.mp3"))
     """
-    return train_on(read_corpus(tags, artists), settings_from(config), exp, Workers(jobs))[0]
+    return train_on(read_corpus(tags, artists), system, settings_from(config), exp, Workers(jobs))[0]
 
 
 def train_on(
-    songs: Sequence[Song], settings: Settings, exp: StrPath | None, workers: Workers
-) -> tuple[Tagger, list[Outcome[str]]]:
+    songs: Sequence[Song], system: str, settings: Settings, exp: StrPath | None, workers: Workers
+) -> tuple[Tagger, list[Outcome[Path]]]:
     """Run every stage. Returns the tagger, and what became of each song."""
-    learnable_tags(songs, quiet=True)  # fails now, and not after all the training
+    tagger_class(system), learnable(songs)  # these fail now, and not after all the work
     with TemporaryDirectory(prefix="asm-") if exp is None else nullcontext(exp) as folder:
         workspace = Workspace(folder)
         workspace.configure(settings)
         outcomes = workspace.extract_features(songs, workers)
-        Stages(workspace, workers).run_all()
-        return load(workspace / MODEL), outcomes
+        workspace.remove_unused_features()
+        return load(workspace / fit(workspace, [system], workers)[0]), outcomes
 
 
-def settings_from(config: Settings | StrPath | None) -> Settings:
-    if isinstance(config, Settings):
-        return config
-    return Settings() if config is None else read_settings(config, Settings())
+def fit(workspace: Workspace, systems: Sequence[str], workers: Workers) -> list[str]:
+    """Bring some systems' models up to date, and name their files. A step that they share is run once."""
+    kinds = list(map(tagger_class, systems))
+    for step in {step.name: step for kind in kinds for step in kind.steps(workspace, workers)}.values():
+        workspace.run(step)
+    return [kind.model_file() for kind in kinds]
+
+
+def run_stage(workspace: Workspace, stage: str, round_: int | None, workers: Workers) -> None:
+    """One of Reed and Lee's stages. Given no round, reestimate and decode take the first that is not up to date."""
+    steps, name = tagger_class("asm").steps(workspace, workers), stage if round_ is None else f"{stage} {round_}"
+    matches = [step for step in steps if name in (step.name, step.name.split()[0])]
+    if not matches:
+        rounds = workspace.settings.units.rounds
+        raise HmmkitError(f'there is no step "{name}"; reestimate and decode have rounds 1 to {rounds}')
+    step = next((step for step in matches if not workspace.is_current(step)), matches[-1])
+    for earlier in steps[: steps.index(step)]:
+        if not workspace.is_current(earlier):
+            command = f"asm stage {earlier.name.replace(' ', ' --round ')}"
+            raise HmmkitError(f"{workspace / earlier.outputs[0]}: missing or out of date; first run `{command}`")
+    workspace.run(step)

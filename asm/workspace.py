@@ -1,16 +1,21 @@
 """What an experiment folder knows before any training: its settings, its songs and their features."""
 
 import logging
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
-from asm.corpus import Song
+from asm.corpus import Song, Targets, learnable
+from asm.recording import Recording
 from asm.settings import Settings
-from asm.tokenizer import song_frames
+from asm.tagger import Tagger
 from hmmkit import HmmkitError, Outcome, Workers
-from hmmkit.experiment import Experiment, fingerprint, versions_of
-from hmmkit.features import FrontEnd
+from hmmkit.experiment import Experiment, Step, fingerprint, versions_of
+from hmmkit.files import StrPath
 from hmmkit.formats import ParameterFile, write_parameters
 from hmmkit.jobs import attempt
 from hmmkit.settings import read_settings, to_toml
@@ -18,7 +23,10 @@ from hmmkit.tables import format_table, read_table
 
 log = logging.getLogger(__name__)
 
+Value = TypeVar("Value")
+
 SETTINGS, SONGS, FEATURES = "settings.toml", "songs.tsv", "features.tsv"
+_CACHED = re.compile(r"(.*\.[0-9a-f]{16})\.(htk|\w+-[0-9a-f]{12}\.npy)")
 
 
 class Workspace(Experiment):
@@ -29,15 +37,31 @@ class Workspace(Experiment):
         return read_settings(self._existing(SETTINGS), Settings())
 
     @cached_property
-    def songs(self) -> list[Song]:
-        """From rows of name, audio file, artist and any number of tags."""
-        rows = [cells + [""] * (3 - len(cells)) for _, cells in read_table(self._existing(SONGS))]
-        return [Song(name, Path(path), frozenset(tags), artist) for name, path, artist, *tags in rows]
-
-    @cached_property
     def features(self) -> dict[str, ParameterFile]:
         """From rows of name and feature file."""
         return {cells[0]: ParameterFile(self / cells[-1]) for _, cells in read_table(self._existing(FEATURES))}
+
+    @cached_property
+    def songs(self) -> list[Song]:
+        """In the order of `features`. From rows of name, audio file, artist, and pairs of tag and weight."""
+        path, songs = self._existing(SONGS), {}
+        for line, cells in read_table(path):
+            name, audio, artist, *pairs = cells + [""] * (3 - len(cells))
+            try:
+                songs[name] = Song(
+                    name, Path(audio), dict(zip(pairs[::2], map(float, pairs[1::2]), strict=True)), artist
+                )
+            except ValueError:
+                raise HmmkitError(f"{path}:{line}: each tag needs its weight after it") from None
+        for name in sorted(self.features.keys() - songs.keys()):
+            raise HmmkitError(f'{path}: there is no line for "{name}"; take it out of {FEATURES} too')
+        return [songs[name] for name in self.features]
+
+    @cached_property
+    def targets(self) -> Targets:
+        targets = learnable(self.songs)
+        targets.log_left_out()
+        return targets
 
     @cached_property
     def features_version(self) -> str:
@@ -48,42 +72,64 @@ class Workspace(Experiment):
         self.put(SETTINGS, to_toml(settings))
         vars(self).pop("settings", None)
 
-    def extract_features(self, songs: Sequence[Song], workers: Workers) -> list[Outcome[str]]:
+    def recording(self, song: Song) -> Recording:
+        return Recording(song.path, self.settings, self.features[song.name].path)
+
+    def map(self, function: Callable[[Recording], Value], workers: Workers, title: str) -> list[Value]:
+        """A function's value for each song."""
+        return list(workers.map(lambda song: function(self.recording(song)), self.songs, title))
+
+    def fitting_step(self, kind: type[Tagger], fit: Callable[[], Tagger]) -> Step:
+        """The step for a system that is trained in one go."""
+        model, settings = kind.model_file(), (self.features_version, self.settings)
+        return Step(kind.system, [SONGS], settings, [model], lambda: fit().save(self / model))
+
+    def extract_features(self, songs: Sequence[Song], workers: Workers) -> list[Outcome[Path]]:
         """Take these songs as the corpus, and compute the features that are not there yet.
 
         A song that cannot be read is left out, and its outcome says why.
         """
-        extract = partial(self._extract, FrontEnd(self.settings.features))
-        outcomes = list(workers.map(lambda song: attempt(str(song.path), partial(extract, song)), songs, "features"))
-        good = [(song, outcome.value) for song, outcome in zip(songs, outcomes, strict=True) if outcome.value]
-        if not good:
-            raise HmmkitError(f"none of the {len(songs)} songs could be read; the first: {outcomes[0].reason}")
-        for outcome in outcomes:
-            if outcome.status == "failed":
-                log.warning("%s", outcome.reason)
-        self._remove_features_except({file for _, file in good})
-        self.put(
-            SONGS,
-            format_table([song.name, str(song.path), song.artist, *sorted(song.tags)] for song, _ in good),
-        )
-        self.put(FEATURES, format_table([song.name, file] for song, file in good))
-        for stale in "songs", "features", "features_version":
-            vars(self).pop(stale, None)
+        outcomes = self.feature_files([song.path for song in songs], workers)
+        self._index([(song, each.value) for song, each in zip(songs, outcomes, strict=True) if each.value])
         return outcomes
 
-    def _extract(self, front_end: FrontEnd, song: Song) -> str:
-        features = self.settings.features
-        version = fingerprint(versions_of([song.path]), str(song.path), features, self.settings.segments.min_length)
-        file = f"features/{song.name}.{version[:12]}.htk"
-        if not (self / file).exists():
-            frames = song_frames(front_end, song.path, self.settings)
-            write_parameters(self / file, frames, features.frame_period, features.htk_kind)
-        return file
+    def feature_files(self, paths: Sequence[Path], workers: Workers) -> list[Outcome[Path]]:
+        """Each audio file's feature file, which is named for the audio's version and the settings."""
+        outcomes = list(workers.map(lambda path: attempt(str(path), partial(self._extract, path)), paths, "features"))
+        failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
+        if len(failures) == len(paths):
+            raise HmmkitError(f"none of the {len(paths)} songs could be read; the first: {failures[0]}")
+        for failure in failures:
+            log.warning("%s", failure)
+        return outcomes
 
-    def _remove_features_except(self, wanted: set[str]) -> None:
-        for path in self.folder.glob(f"features/**/*.{'[0-9a-f]' * 12}.htk"):
-            if path.relative_to(self.folder).as_posix() not in wanted:
+    def remove_unused_features(self) -> None:
+        used = {file.path.stem for file in self.features.values()}
+        for path in self.folder.glob("features/*"):
+            if (cached := _CACHED.fullmatch(path.name)) and cached[1] not in used:
                 path.unlink()
+
+    def subset(self, folder: StrPath, names: Collection[str]) -> "Workspace":
+        """A workspace that knows only some of the songs, and shares their features with this one."""
+        part = Workspace(folder)
+        part.configure(self.settings)
+        part._index([(song, self.features[song.name].path) for song in self.songs if song.name in names])
+        return part
+
+    def _index(self, songs: Sequence[tuple[Song, Path]]) -> None:
+        rows = ([song.name, str(song.path), song.artist, *chain(*sorted(song.tags.items()))] for song, _ in songs)
+        self.put(SONGS, format_table(rows))
+        self.put(FEATURES, format_table([song.name, os.path.relpath(file, self.folder)] for song, file in songs))
+        for stale in "songs", "targets", "features", "features_version":
+            vars(self).pop(stale, None)
+
+    def _extract(self, path: Path) -> Path:
+        features = self.settings.features
+        version = fingerprint(versions_of([path]), str(path), features, self.settings.segments.min_length)
+        file = self / f"features/{path.stem[:40]}.{version[:16]}.htk"
+        if not file.exists():
+            write_parameters(file, Recording(path, self.settings).frames, features.frame_period, features.htk_kind)
+        return file
 
     def _existing(self, name: str) -> Path:
         if not (self / name).exists():

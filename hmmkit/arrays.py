@@ -1,5 +1,6 @@
 """Checks and index arithmetic that stand between users' arrays and the kernels."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ def offsets_of(counts: ArrayLike) -> Ints:
 
 def owners_of(offsets: Ints) -> Ints:
     """The run that each entry belongs to: offsets (0, 2, 5) give (0, 0, 1, 1, 1)."""
-    return np.repeat(np.arange(len(offsets) - 1, dtype=np.int32), np.diff(offsets))
+    return np.arange(len(offsets) - 1, dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
 
 
 def ranges(starts: Ints, counts: Ints) -> Ints:
@@ -64,7 +65,7 @@ def ranges(starts: Ints, counts: Ints) -> Ints:
 
 def sum_by(groups: Ints, values: NDArray[Any], size: int) -> Floats:
     """Add up the rows of `values` that have the same group: (size, ...) in float64."""
-    width = int(np.prod(values.shape[1:]))
+    width = math.prod(values.shape[1:])
     cells = groups.astype(np.intp)[:, None] * width + np.arange(width)
     sums = np.bincount(cells.ravel(), values.ravel(), size * width)
     return sums.astype(np.float64, copy=False).reshape(size, *values.shape[1:])

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from asm.systems import DEFAULT, SYSTEMS
 from hmmkit.cli import finish, jobs_option
 
 if TYPE_CHECKING:
@@ -14,29 +15,35 @@ STAGES = ["features", "segment", "quantise", "bootstrap", "reestimate", "decode"
 artists_option = click.option(
     "--artists", metavar="FILE", help="Lines of path, tab, artist: validates on unheard artists."
 )
-config_option = click.option("--config", metavar="TOML", help="Settings to change.")
+config_option = click.option(
+    "--config", metavar="TOML", help="A file of settings to change, or a paper's: reed-lee or barrington."
+)
+system_option = click.option("--system", type=click.Choice(SYSTEMS), default=DEFAULT, show_default=True)
 
 
 @click.command()
 @click.argument("tags")
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The file to write the model to.")
-@click.option("--system", type=click.Choice(["asm"]), default="asm", show_default=True, expose_value=False)
+@system_option
 @artists_option
 @config_option
 @click.option("--exp", metavar="DIR", help="Keep the stage files here; a rerun redoes only what has changed.")
 @jobs_option
-def train(tags: str, output: str, artists: str | None, config: str | None, exp: str | None, workers: "Workers") -> None:
+def train(
+    tags: str, output: str, system: str, artists: str | None, config: str | None, exp: str | None, workers: "Workers"
+) -> None:
     """Train a tagger on tagged music.
 
     TAGS has a line for each song and tag: the audio file's path, relative to TAGS, a tab, and the tag.
     """
     from asm.corpus import read_corpus
-    from asm.training import settings_from, train_on
+    from asm.settings import settings_from
+    from asm.training import train_on
     from hmmkit.files import check_output
 
     songs, settings = read_corpus(tags, artists), settings_from(config)
     check_output(output, inputs=[tags, artists, config, *(song.path for song in songs)])
-    tagger, outcomes = train_on(songs, settings, exp, workers)
+    tagger, outcomes = train_on(songs, system, settings, exp, workers)
     tagger.save(output)
     click.echo(f"wrote {output}, with {len(tagger.tags)} tags", err=True)
     finish(outcomes)
@@ -59,13 +66,13 @@ def stage(
     round_: int | None,
     workers: "Workers",
 ) -> None:
-    """Run one step of training, for recipes.
+    """Run one step of training Reed and Lee's system, for recipes.
 
     A step is skipped if its inputs and settings are unchanged. You may edit its files and go on from the next.
     """
     from asm.corpus import read_corpus
-    from asm.stages import Stages
-    from asm.training import settings_from
+    from asm.settings import settings_from
+    from asm.training import run_stage
     from asm.workspace import SETTINGS, Workspace
 
     if (name == "features") != bool(tags) or (artists and not tags):
@@ -75,6 +82,8 @@ def stage(
     if config or (songs and not (workspace / SETTINGS).exists()):
         workspace.configure(settings_from(config))
     if songs:
-        finish(workspace.extract_features(songs, workers))
+        outcomes = workspace.extract_features(songs, workers)
+        workspace.remove_unused_features()
+        finish(outcomes)
     else:
-        Stages(workspace, workers).run(name, round_)
+        run_stage(workspace, name, round_, workers)

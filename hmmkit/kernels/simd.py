@@ -6,6 +6,7 @@ written twice: as the NumPy function that defines it, which runs when the JIT is
 Offsets count elements from the start of a contiguous array of any shape.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -239,7 +240,7 @@ def is_double(vector: Vector) -> bool:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
     """Zeros that start on a cache line, where vectors load fastest."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = np.zeros(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)

@@ -22,7 +22,7 @@ class Counts(NamedTuple):
 
 class Workspace(NamedTuple):
     rows: Floats  # (BLOCK, padded): 1, x and x * x for each frame
-    picked: Ints  # (BLOCK,)
+    picked: Ints  # as many as block.parts has entries
     states: Ints  # (states,): those visited in this block
 
 
@@ -55,19 +55,18 @@ def _add_state(packed: Packed, block: Block, work: Workspace, state: int, neglig
         low += 1
     while low < high and block.scores[state, high - 1] == 0:
         high -= 1
+    count = 0  # one list for all the components, made with no branch, leaves the processor little to mispredict
     for part in range(size):
-        count = 0
         for lane in range(low, high):
-            work.picked[np.uintp(count)] = lane
+            work.picked[np.uintp(count)] = part * BLOCK + lane
             count += parts[part, np.uintp(lane)] > negligible
-        if count:
-            for column in range(0, padded, lanes(moments)):
-                at = np.intp(first + part) * padded + column
-                sums64 = load(moments, at)
-                for pick in range(count):
-                    picked = work.picked[pick]
-                    sums64 = fma(load(work.rows, picked * padded + column), parts[part, picked], sums64)
-                store(moments, at, sums64)
+    for pick in range(count):
+        part, lane = divmod(np.intp(work.picked[pick]), BLOCK)
+        share, row = parts[part, lane], np.intp(first + part) * padded
+        for column in range(0, padded, lanes(moments)):
+            store(
+                moments, row + column, fma(load(work.rows, lane * padded + column), share, load(moments, row + column))
+            )
     return log_likelihood
 
 

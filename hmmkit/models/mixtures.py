@@ -1,6 +1,7 @@
 """Gaussian mixtures whose means, variances and Gaussians are pools, so that any of them can be shared."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -84,12 +85,12 @@ class Mixtures:
     def dtype(self) -> np.dtype[Any]:
         return self.means.dtype
 
-    @property
+    @cached_property
     def sizes(self) -> Ints:
         """The number of Gaussians in each state."""
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
-    @property
+    @cached_property
     def state_of(self) -> Ints:
         """The state of each component."""
         return owners_of(self.offsets)
@@ -122,6 +123,6 @@ class Mixtures:
 def as_offsets(values: ArrayLike, total: int, owner: str, entry: str) -> Ints:
     """Offsets that cut `total` entries into runs, none of them empty."""
     offsets = as_indices(values, total + 1, f"the {owner} offsets")
-    if len(offsets) < 2 or offsets[0] != 0 or offsets[-1] != total or (np.diff(offsets) < 1).any():
+    if len(offsets) < 2 or offsets[0] != 0 or offsets[-1] != total or (offsets[1:] <= offsets[:-1]).any():
         raise HmmkitError(f"at least one {owner} is needed, each with at least one {entry}, and {total} in all")
     return offsets

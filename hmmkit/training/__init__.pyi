@@ -1,5 +1,7 @@
 from .accumulation import Accumulator as Accumulator
 from .accumulation import Utterance as Utterance
+from .gmm import fit_gmm as fit_gmm
+from .gmm import fit_hierarchy as fit_hierarchy
 from .initial import fit_to_alignments as fit_to_alignments
 from .initial import flat_start as flat_start
 from .initial import mean_and_variance as mean_and_variance

@@ -47,7 +47,9 @@ class Moments:
     def add_visits(self, scorer: Scorer, visits: Any, negligible: float) -> float:
         """Add frames to states, as kernels.VISIT records say. Returns their weighted log-likelihood."""
         rows = aligned_zeros((BLOCK, self.table.shape[1]), np.float64)
-        work = kernels.Workspace(rows, np.empty(BLOCK, np.uint32), np.empty(len(scorer.block.ready), np.int64))
+        work = kernels.Workspace(
+            rows, np.empty(scorer.block.parts.size, np.uint32), np.empty(len(scorer.block.ready), np.int64)
+        )
         return kernels.add_visits(*scorer, visits, float(negligible), work, self.table)
 
     def __iadd__(self, other: Self) -> Self:

@@ -15,11 +15,12 @@ if step 0 "synthesise the corpus"; then
   python "$recipe/local/synthesise.py" "$exp/corpus"
 fi
 
-# Stages 1 to 10 are those of the real recipe.
+# Stages 1 to 11 are those of the real recipe.
 "$recipe/../music_tagging/run.sh" "$exp/corpus/tags.tsv" --artists "$exp/corpus/artists.tsv" \
-  --config "$config" --exp "$exp" --jobs "$jobs" --stage "$stage" --stop-stage "$stop_stage"
+  --config "$config" --folds 3 --exp "$exp" --jobs "$jobs" --stage "$stage" --stop-stage "$stop_stage"
 
-if step 11 "tag unseen clips, whose names give the right answers"; then
-  asm tag -m "$exp/model.npz" "$exp/corpus/unseen"
+if step 12 "tag unseen clips, whose names give the right answers"; then
+  asm tag -m "$exp/asm.model" "$exp/corpus/unseen"
   echo "These clips are synthetic: the figures show that the parts work, and are not a measure of accuracy."
+  echo "The report is $exp/comparison/report.html"
 fi

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# Reed and Lee's tagger on any corpus: train on four fifths of the artists, and score the other fifth.
+# Reed and Lee's tagger on any corpus. Stages 1 to 10 train it a step at a time on four fifths of the artists,
+# and score the other fifth. Stage 11 cross-validates it against the other systems and its controls.
 #
-#   run.sh TAGS [--artists FILE] [--config TOML] [--exp DIR] [--jobs N] [--stage N] [--stop-stage N]
+#   run.sh TAGS [--artists FILE] [--config TOML] [--folds N] [--exp DIR] [--jobs N] [--stage N] [--stop-stage N]
 #
 # TAGS has lines of path, tab, tag. The artist list has lines of path, tab, artist.
 set -euo pipefail
 recipe=$(dirname "$0")
 
 artists=
-config=$recipe/conf/paper.toml
+config=$recipe/conf/tagger.toml
+folds=10
 exp=$recipe/exp
 . "$recipe/../common.sh"
 [ $# -eq 1 ] || fail "give one tag list; see --help"
@@ -59,3 +61,10 @@ fi
 if step 10 "tag the held-out songs, and score them"; then
   python "$recipe/local/score.py" "$exp" ${jobs:+--jobs "$jobs"}
 fi
+
+if step 11 "the papers' comparison, by cross-validation"; then
+  despite_bad_files asm evaluate "$tags" -o "$exp/comparison" --folds "$folds" --config "$config" \
+    ${artists:+--artists "$artists"} ${jobs:+--jobs "$jobs"}
+fi
+
+python "$recipe/local/results.py" "$exp" > "$exp/RESULTS"

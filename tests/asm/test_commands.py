@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import soundfile
+from matplotlib.image import imread
 
 import asm
 from hmmkit.formats import read_mlf
@@ -116,3 +118,26 @@ def test_damaged_models_are_refused(run, model, corpus, tmp_path, rng):
 def test_help_imports_nothing_heavy():
     code = "import sys, asm.cli; asm.cli.main(['--help'], standalone_mode=False); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+
+
+def test_descriptions_come_from_a_template(run, model, corpus, tmp_path):
+    song = corpus / "new/low-up.wav"
+    assert re.search(r"It is tagged (low and up|up and low)\.\n", run("tag", "-m", model, song, "--describe").stdout)
+    (tmp_path / "mine").write_text("So {{ tags | sort | listed }}!")
+    assert (
+        run("tag", "-m", model, song, "--template", tmp_path / "mine", "--format", "tsv").stdout
+        == f"{song}\tSo low and up!\n"
+    )
+    (tmp_path / "mine").write_text("\n{% if %}")
+    assert f"{tmp_path}/mine:2: " in run("tag", "-m", model, song, "--template", tmp_path / "mine").stderr
+
+
+def test_two_songs_are_plotted_alone_and_together(run, model, corpus, tmp_path):
+    songs = corpus / "new/low-up.wav", corpus / "new/low-down.wav"
+    assert run("transcribe", "-m", model, *songs, "-o", tmp_path, "--plot").exit_code == 0
+    heights = {path.name: len(imread(path)) for path in tmp_path.glob("*.png")}
+    assert heights["low-up.units.png"] == heights["low-down.units.png"] < heights["low-up+low-down.units.png"]
+    assert (
+        "before the plot's start"
+        in run("transcribe", "-m", model, *songs, "-o", tmp_path, "--plot", "--start", 9).stderr
+    )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
 
+from asm.corpus import Targets
 from asm.settings import SvmSettings
 from asm.svm import Classifiers, fit_svms
 from hmmkit import Workers
@@ -21,7 +22,9 @@ def test_svms_agree_with_scikit_learn(rng, first):
 def test_thresholds_give_a_tag_about_as_often_as_it_is_true(rng):
     vectors = rng.normal(size=(3000, 5))
     labels = vectors[:, :2] + 0.5 * rng.normal(size=(3000, 2)) > [0, 1.4]
-    fitted = Classifiers.fit(vectors[:600], "ab", labels[:600], np.arange(600) // 3, SvmSettings(), Workers())
+    fitted = Classifiers.fit(
+        vectors[:600], Targets(["a", "b"], labels[:600], np.arange(600) // 3, {}), SvmSettings(), Workers()
+    )
     given = np.array([fitted.scores(vector) > 0 for vector in vectors[600:]])
     np.testing.assert_allclose(given.mean(0), labels.mean(0), atol=0.04)
     assert (given == labels[600:]).mean() > 0.85 and fitted.auc.min() > 0.9

@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -20,7 +21,10 @@ def test_the_demo_tags_its_unseen_clips_and_resumes_at_a_stage(tmp_path):
     assert result.returncode == 0, result.stderr
     clips = re.findall(r"(\w+)-(\w+)\.wav\n +\S+ +(\w+)\n +\S+ +(\w+)\n", result.stdout)
     assert len(clips) == 4 and all({*clip[:2]} == {*clip[2:]} for clip in clips)
-    assert "synthetic" in result.stdout and (exp / "RESULTS").exists()
+    assert "synthetic" in result.stdout and "shuffled" in (exp / "RESULTS").read_text()
+    assert result.stdout.endswith(f"{exp}/comparison/report.html\n")
+    gains = json.loads((exp / "comparison/results.json").read_text())["comparisons"]["asm"]["shuffled"]["tags"]
+    assert min(gains["rising"]["auc_gain"], gains["falling"]["auc_gain"]) >= 0.2
 
 
 def test_an_unknown_option_is_refused():

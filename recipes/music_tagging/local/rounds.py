@@ -2,6 +2,6 @@
 
 import sys
 
-from asm.training import settings_from
+from asm.settings import settings_from
 
 print(settings_from(sys.argv[1]).units.rounds)

@@ -1,4 +1,4 @@
-"""Tag an experiment's held-out songs, and write each tag's ROC AUC to its RESULTS."""
+"""Tag an experiment's held-out songs, and write each tag's ROC AUC to its held_out.txt."""
 
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ from hmmkit.jobs import attempt
 @click.argument("exp", type=Path)
 @jobs_option
 def main(exp: Path, workers: Workers) -> None:
-    tagger, songs = asm.load(exp / "model.npz"), read_corpus(exp / "split/test.tsv")
+    tagger, songs = asm.load(exp / "asm.model"), read_corpus(exp / "split/test.tsv")
     outcomes = list(workers.map(lambda song: attempt(str(song.path), partial(tagger.tag, song.path)), songs, "tag"))
     for outcome in outcomes:
         if outcome.status == "failed":
@@ -35,8 +35,8 @@ def main(exp: Path, workers: Workers) -> None:
     if not aucs:
         raise HmmkitError(f"{exp / 'split/test.tsv'}: no tag has held-out songs both with and without it")
     headline = f"Mean tag AUC {np.mean(aucs):.3f}, over {len(aucs)} tags and {len(tagged)} held-out songs"
-    write_text(exp / "RESULTS", f"{headline}\n\n  AUC  songs  tag\n{''.join(lines)}")
-    click.echo(f"{headline}; see {exp / 'RESULTS'}")
+    write_text(exp / "held_out.txt", f"{headline}\n\n  AUC  songs  tag\n{''.join(lines)}")
+    click.echo(f"{headline}; see {exp / 'held_out.txt'}")
 
 
 main()

@@ -23,7 +23,7 @@ def test_stages_one_by_one_give_the_model_of_train(run, corpus, model, tmp_path)
     assert "first run `asm stage segment`" in run("stage", "bootstrap", "--exp", tmp_path).stderr
     for stage in STAGES:
         assert len(redone(run("stage", stage, "--exp", tmp_path))) == 1
-    assert (tmp_path / "model.npz").read_bytes() == model.read_bytes()
+    assert (tmp_path / "asm.model").read_bytes() == model.read_bytes()
 
 
 def test_a_rerun_does_only_what_has_changed(run, train, corpus, exp, tmp_path):

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from asm.lsa import Lsa, count_matrix, count_terms, term_entropy
+from asm.reed_lee.lsa import Lsa, count_matrix, count_terms, term_entropy
 
 
 def test_the_papers_example_of_counts():

@@ -1,0 +1,1 @@
+"""Artist-filtered cross-validation, its metrics and its report."""

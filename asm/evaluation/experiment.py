@@ -1,0 +1,86 @@
+"""The papers' experiments as one call."""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from asm.corpus import Song, read_corpus
+from asm.evaluation.folds import assign_folds, cross_validate, testable
+from asm.evaluation.report import render
+from asm.evaluation.results import measure
+from asm.settings import Settings, settings_from
+from asm.systems import CONTROLS, SYSTEMS, tagger_class
+from asm.workspace import Workspace
+from hmmkit import Outcome, Workers
+from hmmkit.experiment import Experiment
+from hmmkit.files import StrPath
+from hmmkit.tables import format_table
+
+log = logging.getLogger(__name__)
+
+REPORT = "report.html"
+
+
+class Plan(NamedTuple):
+    systems: Sequence[str]
+    controls: bool
+    folds: int
+    words: int | None
+    settings: Settings
+
+
+def evaluate(
+    tags: StrPath,
+    output: StrPath,
+    *,
+    systems: Sequence[str] = (),
+    controls: bool = True,
+    artists: StrPath | None = None,
+    folds: int = 10,
+    words: int | None = None,
+    config: Settings | StrPath | None = None,
+    jobs: int | None = None,
+) -> dict[str, Any]:
+    """Do what `asm evaluate` does, and return what it writes to results.json.
+
+    results = asm.evaluate("tags.tsv", "results", systems=["asm", "sml"], artists="artists.tsv")
+    print(results["systems"]["asm"]["auc"])
+    """
+    plan = Plan(systems, controls, folds, words, settings_from(config))
+    return run(read_corpus(tags, artists), Path(output), plan, Workers(jobs))[0]
+
+
+def run(
+    songs: Sequence[Song], output: Path, plan: Plan, workers: Workers
+) -> tuple[dict[str, Any], list[Outcome[Path]]]:
+    systems = [tagger_class(name).system for name in plan.systems or SYSTEMS]
+    systems = list(dict.fromkeys(systems + (list(CONTROLS) if plan.controls and "asm" in systems else [])))
+    filtered = any(song.artist for song in songs)
+    if not filtered:
+        log.warning("with no artist list, an artist may be on both sides of a fold: the figures will be optimistic")
+    fold_of = assign_folds(songs, plan.folds)
+    testable(songs, fold_of)  # fails now, and not after the features
+
+    workspace = Workspace(output / "work")
+    workspace.configure(plan.settings)
+    outcomes = workspace.extract_features(songs, workers)
+    workspace.remove_unused_features()
+    listed_as = {song.name: song.listed_as for song in songs}
+    songs, targets = workspace.songs, testable(workspace.songs, fold_of)
+    targets.log_left_out()
+    predictions = cross_validate(workspace, fold_of, systems, targets.tags, workers)
+
+    protocol = {"songs": len(songs), "artists": len(set(targets.groups)) if filtered else None, "folds": plan.folds}
+    failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
+    results = protocol | {"failed": failures, "left_out": targets.left_out} | measure(targets, predictions, plan.words)
+    files = Experiment(output)
+    for system, (scores, _) in predictions.items():
+        rows = zip(songs, scores.round(6).tolist(), strict=True)
+        table = ((listed_as[song.name], *pair) for song, row in rows for pair in zip(targets.tags, row, strict=True))
+        files.put(f"scores.{system}.tsv", format_table(table))
+    files.put("folds.tsv", format_table((listed_as[song.name], fold_of[song.name]) for song in songs))
+    files.put("results.json", json.dumps(results, indent=1) + "\n")
+    files.put(REPORT, render(results, targets, predictions))
+    return results, outcomes

@@ -1,0 +1,1 @@
+"""Acoustic segment models (Reed and Lee, 2009)."""

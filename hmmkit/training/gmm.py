@@ -1,0 +1,160 @@
+"""One Gaussian mixture: fitted to frames, or to other mixtures."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmkit.arrays import Floats, as_frames, precision_of
+from hmmkit.errors import HmmkitError
+from hmmkit.models.mixtures import Mixtures
+from hmmkit.models.scoring import gaussian_scorer, log_likelihoods
+from hmmkit.training.statistics import Moments
+from hmmkit.training.viterbi import certain_visits
+
+_SEEDING_POINTS = 64  # for each Gaussian
+_SEEDING_TRIALS = 8
+_SEEDING_STEPS = 3
+_NEGLIGIBLE = 1e-4
+_MIN_WEIGHT = 1e-10
+
+
+def fit_gmm(
+    frames: ArrayLike,
+    gaussians: int,
+    *,
+    iterations: int = 100,
+    tolerance: float = 1e-3,
+    floor: float = 1e-3,
+    stretch: float = 1.8,
+    seed: int = 0,
+) -> Mixtures:
+    """A diagonal mixture for frames (T, width), by EM from k-means on a sample of them: a Mixtures of one state.
+
+    It stops early when a step gains less than `tolerance` a frame. Variances stay above `floor` times the data's.
+    There is at most one Gaussian for every four frames. Steps are over-relaxed: they go `stretch` times as far as
+    plain EM, which gains more in as many steps. The last step is plain, and so is any that follows a loss.
+
+    >>> weights, means, variances = fit_gmm([[0], [1], [0], [1], [10], [11], [10], [11]], 2)[0]
+    >>> sorted(means.ravel().tolist())
+    [0.5, 10.5]
+    """
+    frames = as_frames(frames, precision_of(frames))
+    if not len(frames) or gaussians < 1:
+        raise HmmkitError(f"{gaussians} Gaussians cannot be fitted to {len(frames)} frames")
+    rng, size = np.random.default_rng(seed), max(min(gaussians, len(frames) // 4), 1)
+    sample = frames[rng.permutation(len(frames))[: _SEEDING_POINTS * size]]
+    mixture = _clustered(sample, np.zeros_like(sample), size, rng)
+    lowest, visits = floor * _positive(frames.var(axis=0)), certain_visits(np.zeros(len(frames), np.int32))
+    previous = -np.inf
+    for remaining in reversed(range(iterations)):
+        moments = Moments.zeros(mixture)
+        score = moments.add_visits(gaussian_scorer(mixture, frames), visits, _NEGLIGIBLE) / len(frames)
+        gain, previous = score - previous, score
+        settled = 0 <= gain < tolerance
+        mixture = _stepped(mixture, moments, lowest, stretch if remaining and gain >= tolerance else 1.0)
+        if settled:
+            break
+    return mixture
+
+
+def _stepped(mixture: Mixtures, moments: Moments, lowest: Floats, stretch: float) -> Mixtures:
+    """The mixture moved `stretch` times as far as EM would move it. A Gaussian with under two frames stays."""
+    counts = np.maximum(moments.occupancy, _MIN_WEIGHT)[:, None]
+    means, steps = moments.sums / counts, stretch * (counts >= 2)
+    variances = np.maximum(moments.scatter(means) / counts, lowest)
+    return replace(
+        mixture,
+        weights=counts[:, 0] / counts.sum(),
+        means=(mixture.means + steps * (means + moments.centre - mixture.means)).astype(mixture.dtype),
+        variances=np.maximum(mixture.variances * (variances / mixture.variances) ** steps, lowest),
+    )
+
+
+def fit_hierarchy(
+    parts: Mixtures,
+    weights: ArrayLike,
+    gaussians: int,
+    *,
+    iterations: int = 20,
+    tolerance: float = 1e-3,
+    seed: int = 0,
+) -> Mixtures:
+    """One mixture that stands for all the states of `parts`, each of which counts as much as its weight.
+
+    This is the hierarchical EM of Vasconcelos (2001), with the weights of Turnbull et al. (2008). It needs only
+    the parts' parameters, and not their frames. With one Gaussian it gives their pooled mean and variance.
+    """
+    weights = np.asarray(weights, float)
+    if weights.shape != (len(parts),) or not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+        raise HmmkitError(f"{len(parts)} weights are needed, none below 0 and one above it")
+    rng, children = np.random.default_rng(seed), _Children(parts, weights)
+    size = min(gaussians, len(children.means))
+    sample = rng.choice(len(children.means), _SEEDING_POINTS * size, p=children.masses / children.masses.sum())
+    mixture, previous = _clustered(children.means[sample], children.variances[sample], size, rng), -np.inf
+    for _ in range(iterations):
+        mixture, score = children.step(mixture)
+        if abs(score - previous) < tolerance:
+            break
+        previous = score
+    return mixture
+
+
+class _Children:
+    """The Gaussians of the parts that have any weight. A part of K Gaussians stands for K virtual samples."""
+
+    def __init__(self, parts: Mixtures, weights: Floats) -> None:
+        masses = weights[parts.state_of] * parts.weights
+        chosen, owners = masses > 0, parts.state_of[masses > 0]
+        self.means, self.variances = parts.parameters(parts.gaussian_of[chosen])
+        self.masses, self._owner_weights = masses[chosen], weights[owners]
+        self._shares, self._samples = parts.weights[chosen], parts.sizes[owners] * parts.weights[chosen]
+        self._centre = self.means.mean(axis=0, dtype=np.float64)
+        self._moments = np.hstack([self.means - self._centre, (self.means - self._centre) ** 2 + self.variances])
+
+    def step(self, mixture: Mixtures) -> tuple[Mixtures, float]:
+        """One step of EM, and the log-likelihood of a virtual sample before it."""
+        weights, means, variances = mixture[0]
+        singles = Mixtures.unshared(np.ones((len(weights), 1)), means[:, None], variances[:, None])
+        expected = log_likelihoods(singles, self.means).T - (0.5 / variances) @ self.variances.T
+        scores = np.log(weights)[:, None] + self._samples * expected
+        best = scores.max(axis=0)
+        shares = np.exp(np.maximum(scores - best, -300))
+        totals = shares.sum(axis=0)
+        shares *= self._owner_weights / totals
+        weighted = shares * self._shares
+        firsts, seconds = np.hsplit(weighted @ self._moments / weighted.sum(axis=1, keepdims=True), 2)
+        weights = np.maximum(shares.sum(axis=1) / shares.sum(), _MIN_WEIGHT)
+        means, variances = firsts + self._centre, np.maximum(seconds - firsts**2, self.variances.min(axis=0))
+        score = self._owner_weights @ (best + np.log(totals)) / (self._owner_weights @ self._samples)
+        return Mixtures.unshared([weights], [means.astype(mixture.dtype)], [variances]), float(score)
+
+
+def _clustered(points: Floats, spreads: Floats, size: int, rng: np.random.Generator) -> Mixtures:
+    """A start for EM: k-means from greedy k-means++ seeds. scikit-learn's takes longer than all of the EM."""
+    variance = _positive(points.var(axis=0) + spreads.mean(axis=0))
+    origin = points.mean(axis=0)
+    centred = points - origin
+    norms = np.einsum("nd,nd->n", centred, centred)
+    seeds = [int(rng.integers(len(points)))]
+    nearest = ((centred - centred[seeds]) ** 2).sum(axis=1)
+    for draws in rng.random((size - 1, _SEEDING_TRIALS)):
+        reach = np.cumsum(nearest)
+        trials = np.searchsorted(reach, draws * reach[-1])
+        outcomes = np.clip(norms - 2 * centred[trials] @ centred.T + norms[trials, None], 0, nearest)
+        best = np.argmin(outcomes.sum(axis=1))
+        nearest = outcomes[best]
+        seeds.append(trials[best])
+    centres = centred[seeds]
+    for _ in range(_SEEDING_STEPS):
+        closest = np.argmin(np.einsum("kd,kd->k", centres, centres) - 2 * centred @ centres.T, axis=1)
+        members = (closest == np.arange(size)[:, None]).astype(points.dtype)
+        counts = members.sum(axis=1, keepdims=True)
+        centres = np.where(counts > 0, members @ centred / np.maximum(counts, 1), centres)
+    within = (centred - centres[closest]) ** 2 + spreads
+    variances = (members @ within + variance) / (counts + 1)
+    return Mixtures.unshared([(counts[:, 0] + 1) / (counts + 1).sum()], [centres + origin], [variances])
+
+
+def _positive(variance: Floats) -> Floats:
+    return np.where(variance > 0, variance, 1)
