@@ -2,12 +2,17 @@ from .accumulation import Accumulator as Accumulator
 from .accumulation import Utterance as Utterance
 from .gmm import fit_gmm as fit_gmm
 from .gmm import fit_hierarchy as fit_hierarchy
+from .adaptation import map_means as map_means
+from .adaptation import mllr_means as mllr_means
+from .initial import aligned_moments as aligned_moments
 from .initial import fit_to_alignments as fit_to_alignments
 from .initial import flat_start as flat_start
 from .initial import mean_and_variance as mean_and_variance
 from .loop import Training as Training
 from .loop import reestimate as reestimate
 from .statistics import Statistics as Statistics
+from .transforms import estimate_cmllr as estimate_cmllr
+from .transforms import transformed as transformed
 from .trees import Root as Root
 from .trees import Tying as Tying
 from .trees import cluster_questions as cluster_questions

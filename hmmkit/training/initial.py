@@ -38,16 +38,19 @@ def flat_start(
 
 def fit_to_alignments(models: ModelSet, alignments: Iterable[tuple[ArrayLike, ArrayLike]]) -> ModelSet:
     """Estimate the mixtures from pairs of frames (T, width) and the state that each frame belongs to (T,)."""
-    mixtures, moments = models.mixtures, Moments.zeros(models.mixtures)
+    moments = aligned_moments(models.mixtures, alignments)
+    return replace(models, mixtures=Updater().update_mixtures(models.mixtures, moments, models.variance_floor))
+
+
+def aligned_moments(mixtures: Mixtures, alignments: Iterable[tuple[ArrayLike, ArrayLike]]) -> Moments:
+    """The moments of frames whose states are known, from the same pairs as in fit_to_alignments."""
+    moments = Moments.zeros(mixtures)
     for frames, alignment in alignments:
-        scorer, states = (
-            gaussian_scorer(mixtures, frames),
-            as_indices(alignment, len(mixtures), "the alignment"),
-        )
+        scorer, states = gaussian_scorer(mixtures, frames), as_indices(alignment, len(mixtures), "the alignment")
         if len(states) != len(scorer.frames):
             raise HmmkitError(f"an alignment has {len(states)} states for {len(scorer.frames)} frames")
         moments.add_visits(scorer, certain_visits(states), 1e-6)
-    return replace(models, mixtures=Updater().update_mixtures(mixtures, moments, models.variance_floor))
+    return moments
 
 
 def mean_and_variance(recordings: Iterable[ArrayLike]) -> tuple[Floats, Floats]:
