@@ -54,6 +54,14 @@ class Experiment:
             self._redo(step)
             log.info("%s: done in %.1f s", step.name, time.perf_counter() - start)
 
+    def run_in_turn(self, steps: Sequence[Step], step: Step, command_for: Callable[[str], str]) -> None:
+        """Run one of `steps`, if all before it are current. If one is not, the error gives the command for it."""
+        for earlier in steps[: steps.index(step)]:
+            if not self.is_current(earlier):
+                command = command_for(earlier.name)
+                raise HmmkitError(f"{self / earlier.outputs[0]}: missing or out of date; first run `{command}`")
+        self.run(step)
+
     def put(self, name: str, text: str) -> None:
         """Keep `text` in a file, with the same care for the user's edits as a step's output gets."""
         step = Step(name, [], text, [name], lambda: write_text(self / name, text))

@@ -1,6 +1,7 @@
 """Reading text and replacing files safely."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from pathlib import Path
 from hmmkit.errors import HmmkitError
 
 StrPath = str | os.PathLike[str]
+
+_UNSAFE = re.compile(r"[%\\:\0]|(?<![^/])[./]|/$")
 
 
 def read_text(path: StrPath) -> str:
@@ -70,6 +73,15 @@ def short_names(paths: Sequence[StrPath]) -> list[str]:
     ]
     uses = Counter(name for pair in names for name in set(pair))
     return [short if uses[short] == 1 else whole for whole, short in names]
+
+
+def path_for(folder: Path, name: str, suffix: str) -> Path:
+    """A file inside `folder` for any name. Slashes make subfolders, and what could lead outside is escaped.
+
+    >>> path_for(Path("out"), "../ann/take 1", ".txt").as_posix()
+    'out/%2E./ann/take 1.txt'
+    """
+    return folder / (_UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name) + suffix)
 
 
 def _refuse_folder(path: StrPath) -> None:

@@ -1,7 +1,11 @@
 from .arpa import read_arpa as read_arpa
 from .arpa import write_arpa as write_arpa
 from .audacity import write_audacity as write_audacity
+from .ctm import format_ctm as format_ctm
 from .grammars import read_grammar as read_grammar
+from .kaldi import format_kaldi_table as format_kaldi_table
+from .kaldi import read_kaldi_table as read_kaldi_table
+from .kaldi import write_kaldi_table as write_kaldi_table
 from .kinds import kind_code as kind_code
 from .kinds import kind_name as kind_name
 from .label_files import read_alternatives as read_alternatives
@@ -33,6 +37,7 @@ from .parameters import read_parameters as read_parameters
 from .parameters import write_parameters as write_parameters
 from .slf import read_slf as read_slf
 from .slf import write_slf as write_slf
+from .textgrid import write_textgrid as write_textgrid
 from .tree_files import parse_question as parse_question
 from .tree_files import read_questions as read_questions
 from .tree_files import read_trees as read_trees

@@ -1,9 +1,9 @@
 from .accumulation import Accumulator as Accumulator
 from .accumulation import Utterance as Utterance
-from .gmm import fit_gmm as fit_gmm
-from .gmm import fit_hierarchy as fit_hierarchy
 from .adaptation import map_means as map_means
 from .adaptation import mllr_means as mllr_means
+from .gmm import fit_gmm as fit_gmm
+from .gmm import fit_hierarchy as fit_hierarchy
 from .initial import aligned_moments as aligned_moments
 from .initial import fit_to_alignments as fit_to_alignments
 from .initial import flat_start as flat_start

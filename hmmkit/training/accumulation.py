@@ -1,6 +1,6 @@
 """Collecting statistics over a corpus."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -26,7 +26,7 @@ _CHUNK_FRAMES = 20_000  # enough that adding a chunk's statistics costs little b
 
 
 class Utterance(NamedTuple):
-    """Frames (T, width) with what was said in them: a list of units, or any Graph.
+    """Frames (T, width) with what was said in them: a list of units, any Graph, or a function that makes one.
 
     The frames may be an array, or anything with a length that NumPy can turn into one, such as a
     hmmkit.formats.ParameterFile, which is read only when it is needed.
@@ -34,7 +34,12 @@ class Utterance(NamedTuple):
 
     name: str
     frames: Any
-    transcript: Sequence[str] | Graph
+    transcript: Sequence[str] | Graph | Callable[[], Graph]
+
+    def graph(self, models: ModelSet) -> Graph:
+        if isinstance(self.transcript, Graph):
+            return self.transcript
+        return self.transcript() if callable(self.transcript) else transcript_graph(models, self.transcript)
 
 
 class Fit(NamedTuple):
@@ -82,10 +87,8 @@ class Accumulator:
         return statistics, [attempt(each.name, partial(self._add, models, each, statistics)) for each in utterances]
 
     def _add(self, models: ModelSet, utterance: Utterance, statistics: Statistics) -> Fit:
-        transcript = utterance.transcript
-        graph = transcript if isinstance(transcript, Graph) else transcript_graph(models, transcript)
         scorer = gaussian_scorer(models.mixtures, utterance.frames)
-        alignment = _METHODS[self.method](models, graph, scorer, self.beam)
+        alignment = _METHODS[self.method](models, utterance.graph(models), scorer, self.beam)
         negligible = max(self.negligible, float(np.finfo(np.float32).eps) ** 4)  # exp() never returns zero
         for visits in alignment.visits(Counts(statistics.transitions, statistics.units), negligible):
             statistics.moments.add_visits(scorer, visits, negligible)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Floats, sum_by
+from hmmkit.arrays import sum_by
 from hmmkit.errors import HmmkitError
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.training.statistics import Moments
@@ -44,7 +44,7 @@ def map_means(mixtures: Mixtures, moments: Moments, prior_frames: float = 10.0) 
     """
     _require_prior(prior_frames)
     mean_of, size = mixtures.mean_of[mixtures.gaussian_of], len(mixtures.means)
-    counts: Floats = np.bincount(mean_of, moments.occupancy, size)[:, None]
+    counts = np.bincount(mean_of, moments.occupancy, size)[:, None]
     errors = sum_by(mean_of, moments.sums, size) - counts * (mixtures.means - moments.centre)
     return replace(mixtures, means=(mixtures.means + errors / (counts + prior_frames)).astype(mixtures.dtype))
 

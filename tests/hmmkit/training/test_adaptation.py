@@ -20,7 +20,9 @@ def models_of(rng, gaussians=1, dtype=np.float64):
 
 def sample(rng, mixtures, count):
     components = rng.integers(len(mixtures.weights), size=count)
-    return rng.normal(mixtures.means[components], np.sqrt(mixtures.variances[components])), mixtures.state_of[components]
+    return rng.normal(mixtures.means[components], np.sqrt(mixtures.variances[components])), mixtures.state_of[
+        components
+    ]
 
 
 def test_cmllr_is_what_a_general_optimiser_finds(rng):

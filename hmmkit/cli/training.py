@@ -1,0 +1,103 @@
+"""hmmkit train and hmmkit stage."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hmmkit.cli.common import finish, jobs_option
+
+if TYPE_CHECKING:
+    from hmmkit.jobs import Workers
+
+STAGES = ["features", "normalise", "monophones", "tree", "triphones", "adapt", "language", "model"]
+
+commands_option = click.option("--run-commands", is_flag=True, help="Run the shell commands in wav.scp.")
+
+
+def _training_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--lexicon", metavar="FILE", help="Pronunciations, in CMUdict's, Kaldi's or HTK's form."),
+        click.option("--whole-words", "kind", flag_value="words", default=None, help="An HMM a word, and no lexicon."),
+        click.option(
+            "--context",
+            type=click.Choice(["none", "word-internal", "cross-word"]),
+            help="Which neighbours choose a phone's states [default: word-internal].",
+        ),
+        click.option("--questions", metavar="FILE", help="For the trees [default: clustered from the data]."),
+        click.option("--config", metavar="TOML", help="Settings to change."),
+        commands_option,
+        jobs_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("data")
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The file to write the model to.")
+@click.option("--exp", metavar="DIR", help="Keep the stage files here; a rerun redoes only what has changed.")
+@_training_options
+def train(
+    data: str,
+    output: str,
+    exp: str | None,
+    lexicon: str | None,
+    config: str | None,
+    run_commands: bool,
+    workers: "Workers",
+    **units: Any,
+) -> None:
+    """Train a recogniser and aligner.
+
+    DATA is a Kaldi data folder, or audio files beside .lab or .txt transcripts, with a folder for each speaker.
+    """
+    from hmmkit.files import check_output
+    from hmmkit.speech.corpus import files_of
+    from hmmkit.speech.training import settings_from, train_on
+    from hmmkit.speech.workspace import read_training_data
+
+    settings = settings_from(config, **units)
+    corpus = read_training_data(data, lexicon, settings, run_commands)
+    check_output(output, inputs=[lexicon, config, settings.units.questions, *files_of(data, corpus.recordings)])
+    model, outcomes = train_on(corpus, settings, exp, workers)
+    model.save(output)
+    click.echo(f"wrote {output}: {repr(model).strip('<>').partition(' ')[2]}", err=True)
+    finish(outcomes)
+
+
+@click.command()
+@click.argument("name", type=click.Choice(STAGES))
+@click.option("--exp", required=True, metavar="DIR", help="The experiment folder.")
+@click.option("--data", metavar="DATA", help="The corpus. For the features stage, which needs it.")
+@_training_options
+def stage(
+    name: str,
+    exp: str,
+    data: str | None,
+    lexicon: str | None,
+    config: str | None,
+    run_commands: bool,
+    workers: "Workers",
+    **units: Any,
+) -> None:
+    """Run one step of training, for recipes.
+
+    A step is skipped if its inputs and settings are unchanged. You may edit its files and go on from the next.
+    With no --config, the folder keeps the settings that it has.
+    """
+    from hmmkit.speech.stages import Stages
+    from hmmkit.speech.training import settings_from
+    from hmmkit.speech.workspace import SETTINGS, Workspace, read_training_data
+
+    if (name == "features") != bool(data) or (lexicon and not data):
+        raise click.UsageError("the features stage needs --data, and only it takes --data and --lexicon")
+    workspace = Workspace(exp)
+    settings = settings_from(config or (workspace.settings if (workspace / SETTINGS).exists() else None), **units)
+    if data:
+        finish(workspace.prepare(read_training_data(data, lexicon, settings, run_commands), settings, workers))
+        return
+    if settings != workspace.settings:
+        workspace.reconfigure(settings)
+    Stages(workspace, workers).run(name)

@@ -1,0 +1,5 @@
+"""Speech recognition and forced alignment, from recordings and transcripts to results."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

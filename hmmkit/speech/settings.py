@@ -1,0 +1,99 @@
+"""Every setting of the speech recogniser. The defaults were chosen on held-out speakers of AN4's training set."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from hmmkit.features.settings import FeatureSettings
+from hmmkit.settings import require_range
+
+Method = Literal["cmllr", "mllr", "map"]
+
+
+@dataclass(frozen=True)
+class UnitSettings:
+    """The HMMs and their tying. Unset values grow with the hours of speech."""
+
+    kind: Literal["phones", "words"] = "phones"
+    states: int = 3  # in a phone
+    word_states: int = 10  # in a whole word, unless its examples are too short
+    context: Literal["none", "word-internal", "cross-word"] = "word-internal"
+    questions: str | None = None  # a file; unset, they are clustered from the data
+    split_gain: float | None = None  # the log-likelihood that a tree's branch must gain
+    leaf_frames: float = 100.0
+
+    def __post_init__(self) -> None:
+        require_range(self, "states", "word_states", low=1, high=100)
+        require_range(self, "split_gain", "leaf_frames", low=0)
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    flat_passes: int = 5  # of Baum-Welch, from the flat start
+    passes: int = 2  # after each doubling of the Gaussians, and each new set of speaker transforms
+    monophone_gaussians: int = 4
+    gaussians: int | None = None  # the most in a tied state; unset, it grows with the hours of speech
+    frames_per_gaussian: float = 50.0
+    variance_floor: float = 0.01  # as a share of the variance of all frames
+    adaptive_rounds: int = 3  # of speaker-adaptive training; 0 for none
+    beam: float = 150.0
+
+    def __post_init__(self) -> None:
+        require_range(self, "flat_passes", "passes", "monophone_gaussians", "gaussians", low=1, high=1024)
+        require_range(self, "frames_per_gaussian", "beam", low=0, above=True)
+        require_range(self, "variance_floor", low=0, high=1, above=True)
+        require_range(self, "adaptive_rounds", low=0, high=1e6)
+
+
+@dataclass(frozen=True)
+class AdaptationSettings:
+    """Each prior is a number of frames that pull towards no change, so that little speech does little."""
+
+    methods: tuple[Method, ...] = ("cmllr",)
+    rounds: int = 2  # of searching and adapting
+    normalisation_prior: float = 20.0
+    cmllr_prior: float = 200.0
+    mllr_prior: float = 2000.0
+    map_prior: float = 10.0
+
+    def __post_init__(self) -> None:
+        require_range(self, "rounds", low=1, high=100)
+        priors = "normalisation_prior", "cmllr_prior", "mllr_prior", "map_prior"
+        require_range(self, *priors, low=0, high=1e12, above=True)
+
+
+@dataclass(frozen=True)
+class LanguageSettings:
+    """The n-gram that is estimated from the training text."""
+
+    order: int = 3
+
+    def __post_init__(self) -> None:
+        require_range(self, "order", low=1, high=10)
+
+
+@dataclass(frozen=True)
+class DecodingSettings:
+    lm_scale: float = 15.0
+    penalty: float = 0.0  # added to the log score for each word
+    beam: float = 200.0
+
+    def __post_init__(self) -> None:
+        require_range(self, "lm_scale", low=0, high=1e6)
+        require_range(self, "penalty", low=-1e6, high=1e6)
+        require_range(self, "beam", low=0, above=True)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """features.rate is lowered to the training audio's, if that is less."""
+
+    features: FeatureSettings = field(default_factory=lambda: FeatureSettings(rate=16000))
+    units: UnitSettings = field(default_factory=UnitSettings)
+    training: TrainingSettings = field(default_factory=TrainingSettings)
+    adaptation: AdaptationSettings = field(default_factory=AdaptationSettings)
+    language: LanguageSettings = field(default_factory=LanguageSettings)
+    decoding: DecodingSettings = field(default_factory=DecodingSettings)
+
+    @property
+    def context(self) -> Literal["none", "word-internal", "cross-word"]:
+        return "none" if self.units.kind == "words" else self.units.context
