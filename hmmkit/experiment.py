@@ -45,6 +45,10 @@ class Experiment:
         present = all((self / name).exists() for name in (*step.inputs, *step.outputs))
         return present and self._read_stamp(step).get("made from") == self._fingerprint(step)
 
+    def has_run(self, name: str) -> bool:
+        """Whether the step of this name was ever started here."""
+        return self._stamp_path(name).exists()
+
     def run(self, step: Step) -> None:
         if self.is_current(step):
             edited = ", ".join(self._edited(step))
@@ -64,14 +68,17 @@ class Experiment:
 
     def put(self, name: str, text: str) -> None:
         """Keep `text` in a file, with the same care for the user's edits as a step's output gets."""
-        step = Step(name, [], text, [name], lambda: write_text(self / name, text))
+        self.keep(Step(name, [], text, [name], lambda: write_text(self / name, text)))
+
+    def keep(self, step: Step) -> None:
+        """Run a step that is too small to report."""
         if not self.is_current(step):
             self._redo(step)
         elif self._edited(step):
-            log.info("%s: keeping your changes", self / name)
+            log.info("%s: keeping your changes", self / step.outputs[0])
 
     def _redo(self, step: Step) -> None:
-        if not self._stamp_path(step).exists():
+        if not self.has_run(step.name):
             for name in step.outputs:
                 if (self / name).exists():
                     raise HmmkitError(f"{self / name}: the experiment did not make this; move it or use another folder")
@@ -80,10 +87,10 @@ class Experiment:
             (self / name).replace(kept)
             log.warning("%s: your edited version is out of date, and is kept as %s", self / name, kept.name)
         made_from = self._fingerprint(step)
-        write_text(self._stamp_path(step), "{}")  # if the work is cut short, no output counts as current
+        write_text(self._stamp_path(step.name), "{}")  # if the work is cut short, no output counts as current
         step.work()
         outputs = {name: _digest(self / name) for name in step.outputs}
-        write_text(self._stamp_path(step), json.dumps({"made from": made_from, "outputs": outputs}))
+        write_text(self._stamp_path(step.name), json.dumps({"made from": made_from, "outputs": outputs}))
 
     def _edited(self, step: Step) -> list[str]:
         outputs = self._read_stamp(step).get("outputs", {})
@@ -96,11 +103,11 @@ class Experiment:
     def _fingerprint(self, step: Step) -> str:
         return fingerprint(step.settings, [_digest(self / name) for name in step.inputs])
 
-    def _stamp_path(self, step: Step) -> Path:
-        return self.folder / ".steps" / f"{step.name}.json"
+    def _stamp_path(self, name: str) -> Path:
+        return self.folder / ".steps" / f"{name}.json"
 
     def _read_stamp(self, step: Step) -> dict[str, Any]:
-        path = self._stamp_path(step)
+        path = self._stamp_path(step.name)
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 

@@ -3,12 +3,13 @@
 import click
 
 from hmmkit.cli.common import Commands
+from hmmkit.cli.recognition import align, decode, score
 from hmmkit.cli.training import stage, train
 
 
 @click.group(
     cls=Commands,
-    commands=[train, stage],
+    commands=[train, decode, align, score, stage],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hmmkit")

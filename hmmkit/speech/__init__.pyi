@@ -1,6 +1,16 @@
+from .aligner import Aligner as Aligner
+from .aligner import Alignment as Alignment
 from .corpus import Recording as Recording
 from .corpus import read_corpus as read_corpus
 from .model import SpeechModel as SpeechModel
 from .model import load as load
+from .outputs import AlignmentFolder as AlignmentFolder
+from .outputs import format_transcripts as format_transcripts
+from .recogniser import Recogniser as Recogniser
+from .recogniser import Transcript as Transcript
+from .scoring import format_report as format_report
+from .scoring import score as score
 from .settings import Settings as Settings
+from .speakers import Speaker as Speaker
+from .streaming import Stream as Stream
 from .training import train as train

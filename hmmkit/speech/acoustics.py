@@ -1,14 +1,15 @@
 """The steps of acoustic training: a flat start, realignment, growth, tying and speaker transforms."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import operator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from functools import partial, reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from hmmkit.arrays import Floats
+from hmmkit.arrays import Floats, Ints
 from hmmkit.decoding.decoder import Decoder
 from hmmkit.decoding.path import BestPath, Detail, Span
 from hmmkit.graphs.graph import Graph
@@ -17,14 +18,14 @@ from hmmkit.graphs.words import WordCompiler
 from hmmkit.jobs import Outcome, Workers, attempt
 from hmmkit.language.networks import word_sequence
 from hmmkit.models import Mixtures, ModelSet, Question, clone, compact, left_to_right, phone_of, split, tie
-from hmmkit.speech.frames import Frames
+from hmmkit.speech.frames import Frames, spread_out
 from hmmkit.speech.settings import Settings
 from hmmkit.speech.spelling import PAUSE, SILENCE, Speller
 from hmmkit.training.accumulation import Accumulator, Utterance, chunks_of
 from hmmkit.training.initial import aligned_moments, fit_to_alignments, flat_start
 from hmmkit.training.loop import Training, reestimate
 from hmmkit.training.statistics import Moments
-from hmmkit.training.transforms import estimate_cmllr
+from hmmkit.training.transforms import RowSums, estimate_cmllr, mllt_sums
 from hmmkit.training.trees import Root, Tying, cluster_questions, tie_by_trees
 from hmmkit.training.update import Updater
 
@@ -33,7 +34,9 @@ log = logging.getLogger(__name__)
 Transcripts = Mapping[str, Sequence[str]]
 
 _EDGE_FRAMES = 5  # at each end of a recording, which are taken for silence at the start
-_FRAMES_FOR_DEFAULTS = 200_000  # about the size of corpus on which the sizes were chosen
+_MLLT_FRAMES = 200_000
+# The sizes for a corpus of up to this many frames, from which they grow.
+_FRAMES_FOR_DEFAULTS, _GAUSSIANS, _MOST_GAUSSIANS, _SPLIT_GAIN = 250_000, 16, 48, 350.0
 
 
 class Take(NamedTuple):
@@ -43,6 +46,9 @@ class Take(NamedTuple):
     speaker: str
     frames: Frames
     words: Sequence[str]
+
+
+Framed = TypeVar("Framed", Take, Utterance)
 
 
 @dataclass(frozen=True)
@@ -64,20 +70,37 @@ class Trainer:
 
     def train(self, models: ModelSet, utterances: Sequence[Utterance], passes: int) -> Training:
         settings = self.settings.training
-        return reestimate(models, utterances, passes, accumulator=Accumulator(beam=settings.beam), workers=self.workers)
+        accumulator, updater = Accumulator(beam=settings.beam), Updater(variance_prior=settings.variance_prior)
+        return reestimate(models, utterances, passes, accumulator=accumulator, updater=updater, workers=self.workers)
 
-    def grow(self, training: Training, utterances: Sequence[Utterance], gaussians: int) -> Training:
-        """Double the Gaussians and train, up to `gaussians` in each state that has the frames for them."""
-        settings, size = self.settings.training, int(training.models.mixtures.sizes.max())
-        while size < gaussians:
-            size, occupancy = min(2 * size, gaussians), training.statistics.state_occupancy(training.models)
-            models = split(training.models, size, occupancy, settings.frames_per_gaussian)
-            log.info("  %d Gaussians in %d states", len(models.mixtures.weights), len(models.mixtures))
-            training = self.train(models, utterances, settings.passes)
-        return training
+    def train_monophones(self, speller: Speller, takes: Sequence[Take], states: Mapping[str, int]) -> ModelSet:
+        models, settings = self.start(takes, states), self.settings.training
+        utterances = with_words(models, speller, takes)
+        training = self.train(models, utterances, settings.flat_passes)
+        for size in _doublings(settings.monophone_gaussians)[1:]:
+            training = self.train(self._split(training, size), utterances, settings.passes)
+        return training.models
 
-    def most_gaussians(self, takes: Sequence[Take]) -> int:
-        return self.settings.training.gaussians or min(round(8 * _size_of(takes) ** 0.25), 32)
+    def train_tied(
+        self, models: ModelSet, speller: Speller, takes: Sequence[Take], phones: Transcripts
+    ) -> tuple[ModelSet, Floats]:
+        """Grow the mixtures, realigning on the way. Returns the models and the transform of the frames (MLLT)."""
+        settings, width = self.settings.training, models.mixtures.width
+        units = {name: speller.in_context(transcript) for name, transcript in phones.items()}
+        rotation: Floats = np.eye(width, width + 1)
+        training = None
+        for size in _doublings(settings.gaussians or min(round(_GAUSSIANS * _size_of(takes) ** 0.25), _MOST_GAUSSIANS)):
+            if training:
+                models = self.train(self._split(training, size), with_units(through(takes, rotation), units), 1).models
+            if settings.mllt:
+                models, step = self._rotate(models, with_units(through(takes, rotation), units))
+                rotation = step @ rotation
+            training = self.train(models, with_units(through(takes, rotation), units), max(settings.passes - 1, 1))
+            models = training.models
+            if size == 2:
+                outcomes = self.align(models, speller, through(takes, rotation))
+                units = {each.name: [span.name for span in each.value] for each in outcomes if each.value}
+        return models, rotation
 
     def align(self, models: ModelSet, speller: Speller, takes: Sequence[Take]) -> list[Outcome[list[Span]]]:
         """Each take's units, with the best choice of pronunciations and silences."""
@@ -105,7 +128,7 @@ class Trainer:
         settings, units_of = self.settings.units, dict[str, list[str]]()
         if self.settings.context == "none":
             return Tying(untied, [], occupancy), []
-        gain = 350 * _size_of(takes) ** 0.5 if settings.split_gain is None else settings.split_gain
+        gain = _SPLIT_GAIN * _size_of(takes) ** 0.5 if settings.split_gain is None else settings.split_gain
         for unit in untied.units:
             units_of.setdefault(phone_of(unit), []).append(unit)
         roots = [
@@ -132,14 +155,30 @@ class Trainer:
         for _ in range(self.settings.training.adaptive_rounds):
             improve, pairs = partial(_improve, models, self.settings), list(zip(speakers, transforms, strict=True))
             transforms = list(self.workers.map(improve, pairs, "transforms"))
-            adapted = [
-                _through(utterance, transform)
-                for utterances, transform in zip(speakers, transforms, strict=True)
-                for utterance in utterances
-            ]
+            adapted = [each for pair in zip(speakers, transforms, strict=True) for each in through(*pair)]
             training = self.train(models, adapted, self.settings.training.passes)
             models = training.models
         return training
+
+    def _split(self, training: Training, size: int) -> ModelSet:
+        """Up to `size` Gaussians, in each state that has the frames for them."""
+        occupancy = training.statistics.state_occupancy(training.models)
+        models = split(training.models, size, occupancy, self.settings.training.frames_per_gaussian)
+        log.info("  %d Gaussians in %d states", len(models.mixtures.weights), len(models.mixtures))
+        return models
+
+    def _rotate(self, models: ModelSet, utterances: list[Utterance]) -> tuple[ModelSet, Floats]:
+        """One step of MLLT. The variances stay as they are until the next pass."""
+        some = spread_out(utterances, sum(len(each.frames) for each in utterances), _MLLT_FRAMES)
+        parts = self.workers.map(partial(_mllt_sums, models, self.settings.training.beam), chunks_of(some), "MLLT")
+        matrix, mixtures = reduce(operator.add, parts).best_transform(), models.mixtures
+        means = (mixtures.means @ matrix.T).astype(mixtures.dtype)
+        return replace(models, mixtures=replace(mixtures, means=means)), matrix
+
+
+def through(items: Sequence[Framed], transform: Floats) -> list[Framed]:
+    """The same takes or utterances, with a further transform of their frames."""
+    return [item._replace(frames=item.frames.then(transform)) for item in items]
 
 
 def with_words(models: ModelSet, speller: Speller, takes: Sequence[Take]) -> list[Utterance]:
@@ -194,14 +233,24 @@ def _context_moments(
     return aligned_moments(untied.mixtures, alignments)
 
 
+def _doublings(most: int) -> list[int]:
+    return [min(1 << power, most) for power in range((most - 1).bit_length() + 1)]
+
+
+def _alignments(
+    models: ModelSet, beam: float, utterances: list[Utterance], searched: list[Utterance]
+) -> Iterator[tuple[Frames, Ints]]:
+    """The frames of each utterance, and the states on the best path through its counterpart in `searched`."""
+    for utterance, counterpart in zip(utterances, searched, strict=True):
+        if path := _best_path(models, beam, "states", counterpart).value:
+            yield utterance.frames, path.state_sequence
+
+
+def _mllt_sums(models: ModelSet, beam: float, utterances: list[Utterance]) -> RowSums:
+    return mllt_sums(models.mixtures, _alignments(models, beam, utterances, utterances))
+
+
 def _improve(models: ModelSet, settings: Settings, speaker: tuple[list[Utterance], Floats]) -> Floats:
     utterances, current = speaker
-    outcomes = (_best_path(models, settings.training.beam, "states", _through(each, current)) for each in utterances)
-    pairs = zip(utterances, outcomes, strict=True)
-    alignments = ((each.frames, outcome.value.state_sequence) for each, outcome in pairs if outcome.value)
+    alignments = _alignments(models, settings.training.beam, utterances, through(utterances, current))
     return estimate_cmllr(models.mixtures, alignments, settings.adaptation.cmllr_prior, current)
-
-
-def _through(utterance: Utterance, transform: Floats) -> Utterance:
-
-    return utterance._replace(frames=Frames(utterance.frames, transform))

@@ -61,13 +61,6 @@ def read_corpus(
     return sorted(recordings, key=lambda recording: recording.name)
 
 
-def by_speaker(recordings: Iterable[Recording]) -> dict[str, list[Recording]]:
-    groups: dict[str, list[Recording]] = {}
-    for recording in recordings:
-        groups.setdefault(recording.speaker, []).append(recording)
-    return groups
-
-
 def files_of(data: StrPath, recordings: Iterable[Recording]) -> Iterator[StrPath | None]:
     """The files that a corpus is made of, which no output should replace."""
     yield from (Path(data) / name for name in ("wav.scp", "text", "utt2spk", "segments"))

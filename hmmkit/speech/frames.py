@@ -8,7 +8,7 @@ import numpy as np
 
 from hmmkit.arrays import Floats
 from hmmkit.training.initial import mean_and_variance
-from hmmkit.training.transforms import transformed
+from hmmkit.training.transforms import composed, transformed
 
 Item = TypeVar("Item")
 
@@ -22,6 +22,9 @@ class Frames:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def then(self, transform: Floats) -> "Frames":
+        return Frames(self.source, composed(self.transform, transform))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(transformed(self.source, self.transform), dtype)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hmmkit.archive import reading_archive, write_archive
+from hmmkit.arrays import Floats
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath
 from hmmkit.formats.lexicons import read_lexicon
@@ -24,7 +25,8 @@ _KIND, _VERSION = "speech model", 1
 class SpeechModel:
     """`models` fit any speaker's normalised frames, and `adaptive` fit them after that speaker's CMLLR transform.
 
-    The two have the same units and tying, so one graph serves both. `typical` is the average training speaker.
+    The two have the same units and tying, so one graph serves both. `typical` is the average training
+    speaker. The transform `rotation` (MLLT) ends every speaker's normalisation.
     """
 
     settings: Settings
@@ -34,6 +36,7 @@ class SpeechModel:
     models: ModelSet
     adaptive: ModelSet
     typical: Spread
+    rotation: Floats
 
     def __post_init__(self) -> None:
         first, second, width = self.models, self.adaptive, self.settings.features.width
@@ -41,7 +44,7 @@ class SpeechModel:
         if not (alike and first.names == second.names):
             raise HmmkitError("the speaker-independent and the speaker-adaptive models must have the same tying")
         shapes = {(first.mixtures.width,), (second.mixtures.width,), *map(np.shape, self.typical[1:])}
-        if shapes != {(width,)} or not np.all(self.typical.variance > 0):
+        if shapes != {(width,)} or self.rotation.shape != (width, width + 1) or not np.all(self.typical.variance > 0):
             raise HmmkitError(f"the models and the normalisation must suit the features' {width} columns")
 
     def __repr__(self) -> str:
@@ -55,6 +58,10 @@ class SpeechModel:
     @cached_property
     def phones(self) -> frozenset[str]:
         return frozenset(map(self.phone_of, self.models.physical_names))
+
+    @property
+    def adaptation_rounds(self) -> int:
+        return self.settings.adaptation.rounds if self.settings.adaptation.methods else 0
 
     def phone_of(self, unit: str) -> str:
         return unit if self.settings.context == "none" else phone_of(unit)
@@ -80,7 +87,12 @@ class SpeechModel:
         content = {name: asdict(getattr(self, name)) for name in ("settings", "ngram", "models", "adaptive")}
         content["settings"]["units"]["questions"] = None  # a path on the training machine
         entries = [entry[:4] for entry in self.lexicon.entries]
-        write_archive(path, _KIND, _VERSION, {**content, "lexicon": entries, "trees": trees, "typical": self.typical})
+        write_archive(
+            path,
+            _KIND,
+            _VERSION,
+            {**content, "lexicon": entries, "trees": trees, "typical": self.typical, "rotation": self.rotation},
+        )
 
 
 def load(path: StrPath) -> SpeechModel:
@@ -94,6 +106,7 @@ def load(path: StrPath) -> SpeechModel:
             models_from(content["models"]),
             models_from(content["adaptive"]),
             Spread(*content["typical"]),
+            content["rotation"],
         )
 
 

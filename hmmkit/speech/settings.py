@@ -32,8 +32,10 @@ class TrainingSettings:
     passes: int = 2  # after each doubling of the Gaussians, and each new set of speaker transforms
     monophone_gaussians: int = 4
     gaussians: int | None = None  # the most in a tied state; unset, it grows with the hours of speech
-    frames_per_gaussian: float = 50.0
+    frames_per_gaussian: float = 30.0
     variance_floor: float = 0.01  # as a share of the variance of all frames
+    variance_prior: float = 30.0  # frames of the average variance that join each Gaussian's own
+    mllt: bool = True  # learn a transform of the frames that suits them to diagonal variances
     adaptive_rounds: int = 3  # of speaker-adaptive training; 0 for none
     beam: float = 150.0
 
@@ -41,7 +43,7 @@ class TrainingSettings:
         require_range(self, "flat_passes", "passes", "monophone_gaussians", "gaussians", low=1, high=1024)
         require_range(self, "frames_per_gaussian", "beam", low=0, above=True)
         require_range(self, "variance_floor", low=0, high=1, above=True)
-        require_range(self, "adaptive_rounds", low=0, high=1e6)
+        require_range(self, "variance_prior", "adaptive_rounds", low=0, high=1e6)
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class AdaptationSettings:
     methods: tuple[Method, ...] = ("cmllr",)
     rounds: int = 2  # of searching and adapting
     normalisation_prior: float = 20.0
-    cmllr_prior: float = 200.0
+    cmllr_prior: float = 100.0
     mllr_prior: float = 2000.0
     map_prior: float = 10.0
 
@@ -76,11 +78,14 @@ class DecodingSettings:
     lm_scale: float = 15.0
     penalty: float = 0.0  # added to the log score for each word
     beam: float = 200.0
+    word_beam: float = 150.0
+    max_active: int = 10_000
+    lattice_beam: float = 100.0
 
     def __post_init__(self) -> None:
         require_range(self, "lm_scale", low=0, high=1e6)
         require_range(self, "penalty", low=-1e6, high=1e6)
-        require_range(self, "beam", low=0, above=True)
+        require_range(self, "beam", "word_beam", "max_active", "lattice_beam", low=0, above=True)
 
 
 @dataclass(frozen=True)

@@ -83,3 +83,8 @@ def lacking_phones(lexicon: Lexicon, words: Iterable[str], phones: Collection[st
         f'{lexicon.place_of(entry)}{entry.word} uses phone "{phone}", which the model lacks{hints[phone]}'
         for entry, phone in uses
     ]
+
+
+def spoken_words(lexicon: Lexicon) -> list[str]:
+    """Those that are more than silence."""
+    return list(dict.fromkeys(entry.word for entry in lexicon.entries if set(entry.phones) - {SILENCE}))

@@ -11,14 +11,14 @@ from hmmkit import formats
 from hmmkit.archive import reading_archive, write_archive
 from hmmkit.errors import HmmkitError, closest
 from hmmkit.experiment import Step, versions_of
-from hmmkit.files import write_text
+from hmmkit.files import replacing, write_text
 from hmmkit.jobs import Outcome, Workers
 from hmmkit.language import estimate_ngram
 from hmmkit.models import ModelSet
-from hmmkit.speech.acoustics import Take, Trainer, with_units, with_words
+from hmmkit.speech.acoustics import Take, Trainer, through
 from hmmkit.speech.frames import Frames, Spread, spread_out
 from hmmkit.speech.model import SpeechModel
-from hmmkit.speech.spelling import SILENCE, Speller
+from hmmkit.speech.spelling import SILENCE, Speller, spoken_words
 from hmmkit.speech.workspace import LEXICON, SETTINGS, UTTERANCES, Workspace
 from hmmkit.tables import format_table, read_table
 
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 SPEAKERS, MODEL, STATUS, NGRAM = "speakers.npz", "model.npz", "status.tsv", "lm.arpa"
 MONO_MMF, MONO_MLF, TRI_MMF, TRI_MLF, SAT_MMF = "mono.mmf", "mono.mlf", "tri.mmf", "tri.mlf", "sat.mmf"
-TREES, TIED_MMF, TIED_LIST = "tied.trees", "tied.mmf", "tied.list"
+TREES, TIED_MMF, TIED_LIST, ROTATION = "tied.trees", "tied.mmf", "tied.list", "mllt.npy"
 
 _MONOPHONE_FRAMES = 2_000_000  # more would add time and nothing else
 _OPEN_LEXICON = 5000  # words; of a larger lexicon, the n-gram has only those in the training text
@@ -42,18 +42,18 @@ class Stages:
         settings, units, corpus = self._settings, self._settings.units, [UTTERANCES, LEXICON, SPEAKERS]
         frames = self._exp.features_version, settings.adaptation.normalisation_prior
         training = frames, replace(settings.training, adaptive_rounds=0)
-        flat = frames, replace(training[1], gaussians=None), units.kind, units.states, units.word_states
+        flat = frames, replace(training[1], gaussians=None, mllt=False), units.kind, units.states, units.word_states
         tying = frames, settings.training.beam, units, versions_of(filter(None, [units.questions]))
         adapting = frames, settings.training, settings.adaptation.cmllr_prior
-        tied = [TREES, TIED_LIST]
+        tied, grown = [TREES, TIED_LIST], [TRI_MMF, TRI_MLF, ROTATION]
         return [
             Step("normalise", [UTTERANCES], frames, [SPEAKERS], self._normalise),
             Step("monophones", corpus, flat, [MONO_MMF, MONO_MLF], self._monophones),
             Step("tree", [*corpus, MONO_MMF, MONO_MLF], tying, [*tied, TIED_MMF], self._tree),
-            Step("triphones", [*corpus, *tied, TIED_MMF, MONO_MLF], training, [TRI_MMF, TRI_MLF, STATUS], self._grow),
-            Step("adapt", [*corpus, TIED_LIST, TRI_MMF, TRI_MLF], adapting, [SAT_MMF], self._adapt),
+            Step("triphones", [*corpus, *tied, TIED_MMF, MONO_MLF], training, [*grown, STATUS], self._grow),
+            Step("adapt", [*corpus, TIED_LIST, *grown], adapting, [SAT_MMF], self._adapt),
             Step("language", [UTTERANCES, LEXICON], settings.language, [NGRAM], self._language),
-            Step("model", [*corpus, *tied, SETTINGS, TRI_MMF, SAT_MMF, NGRAM], None, [MODEL], self._package),
+            Step("model", [*corpus, *tied, *grown, SETTINGS, SAT_MMF, NGRAM], None, [MODEL], self._package),
         ]
 
     def run_all(self) -> None:
@@ -79,12 +79,9 @@ class Stages:
         write_archive(self._exp / SPEAKERS, "speaker statistics", 1, content)
 
     def _monophones(self) -> None:
-        trainer, settings, speller = self._trainer, self._settings.training, Speller(self._exp.lexicon)
+        trainer, speller = self._trainer, Speller(self._exp.lexicon)
         takes = spread_out(self._takes, sum(len(take.frames) for take in self._takes), _MONOPHONE_FRAMES)
-        models = trainer.start(takes, self._state_counts())
-        utterances = with_words(models, speller, takes)
-        training = trainer.train(models, utterances, settings.flat_passes)
-        models = trainer.grow(training, utterances, settings.monophone_gaussians).models
+        models = trainer.train_monophones(speller, takes, self._state_counts())
         formats.write_mmf(self._exp / MONO_MMF, models)
         self._write_alignments(MONO_MLF, trainer.align(models, speller, self._takes))
 
@@ -102,15 +99,12 @@ class Stages:
         formats.write_mmf(self._exp / TIED_MMF, models)
 
     def _grow(self) -> None:
-        trainer, takes, models = self._trainer, self._takes, self._tied_models(TIED_MMF)
-        speller, most = Speller(self._exp.lexicon, self._settings.context), trainer.most_gaussians(takes)
-        units = {name: speller.in_context(phones) for name, phones in self._transcripts(MONO_MLF).items()}
-        utterances = with_units(takes, units)
-        training = trainer.grow(trainer.train(models, utterances, 1), utterances, min(2, most))
-        outcomes = trainer.align(training.models, speller, takes)
-        units = {outcome.name: [span.name for span in outcome.value] for outcome in outcomes if outcome.value}
-        models = trainer.grow(training, with_units(takes, units), most).models
-        outcomes = trainer.align(models, speller, takes)
+        trainer, speller = self._trainer, Speller(self._exp.lexicon, self._settings.context)
+        phones = self._transcripts(MONO_MLF)
+        models, rotation = trainer.train_tied(self._tied_models(TIED_MMF), speller, self._takes, phones)
+        outcomes = trainer.align(models, speller, through(self._takes, rotation))
+        with replacing(self._exp / ROTATION) as scratch:
+            np.save(scratch, rotation)
         formats.write_mmf(self._exp / TRI_MMF, models)
         self._write_alignments(TRI_MLF, outcomes)
         write_text(self._exp / STATUS, format_table((each.name, each.status, each.reason) for each in outcomes))
@@ -118,7 +112,8 @@ class Stages:
     def _adapt(self) -> None:
         models = self._tied_models(TRI_MMF)
         if self._settings.training.adaptive_rounds:
-            models = self._trainer.train_adaptively(models, self._takes, self._transcripts(TRI_MLF, models)).models
+            takes = through(self._takes, np.load(self._exp / ROTATION))
+            models = self._trainer.train_adaptively(models, takes, self._transcripts(TRI_MLF, models)).models
         formats.write_mmf(self._exp / SAT_MMF, models)
 
     def _language(self) -> None:
@@ -129,10 +124,10 @@ class Stages:
 
     def _package(self) -> None:
         ngram, trees = formats.read_arpa(self._exp / NGRAM), formats.read_trees(self._exp / TREES)[1]
-        models, typical = map(self._tied_models, (TRI_MMF, SAT_MMF)), Spread.average(self._spreads.values())
-        SpeechModel(self._settings, self._exp.lexicon, ngram, trees, next(models), next(models), typical).save(
-            self._exp / MODEL
-        )
+        models, adaptive = map(self._tied_models, (TRI_MMF, SAT_MMF))
+        normalisation = Spread.average(self._spreads.values()), np.load(self._exp / ROTATION)
+        model = SpeechModel(self._settings, self._exp.lexicon, ngram, trees, models, adaptive, *normalisation)
+        model.save(self._exp / MODEL)
 
     @cached_property
     def _spreads(self) -> dict[str, Spread]:
@@ -150,7 +145,7 @@ class Stages:
     def _vocabulary(self) -> list[str]:
         lexicon, words = self._exp.lexicon, {word for row in self._exp.rows for word in row.words}
         if len(lexicon) <= _OPEN_LEXICON:
-            words |= {entry.word for entry in lexicon.entries if set(entry.phones) - {SILENCE}}
+            words |= set(spoken_words(lexicon))
         return sorted(words)
 
     def _state_counts(self) -> dict[str, int]:

@@ -60,6 +60,11 @@ class Vocabulary:
             faults.append(f'{first}: the lexicon lacks the word "{word[:80]}"{more}{hint}')
         return transcripts
 
+    def find(self, *forms: str) -> str | None:
+        """The word that is one of `forms`, exactly or else in another case."""
+        exact = (form for form in forms if form in self._known)
+        return next(exact, None) or next(filter(None, (self._by_folded.get(form.casefold()) for form in forms)), None)
+
     def _token(self, token: str) -> Iterator[str]:
         if token in self._known and _bare(token):
             yield token
@@ -67,15 +72,11 @@ class Vocabulary:
         for part in _INNER_BREAK.split(_tidied(token)):
             bare = _bare(part)
             # A full stop or an apostrophe may be the word's own, as in "Mr." and "'em".
-            if bare and (word := self._find(bare, _bare(part, "'"), _bare(part, "."), part)):
+            if bare and (word := self.find(bare, _bare(part, "'"), _bare(part, "."), part)):
                 yield word
             elif bare:
-                pieces = [self._find(_bare(piece), f"{piece}.") for piece in re.split(r"[-\u2010/.]", bare) if piece]
+                pieces = [self.find(_bare(piece), f"{piece}.") for piece in re.split(r"[-\u2010/.]", bare) if piece]
                 yield from filter(None, pieces) if all(pieces) else [bare]
-
-    def _find(self, *forms: str) -> str | None:
-        exact = (form for form in forms if form in self._known)
-        return next(exact, None) or next(filter(None, (self._by_folded.get(form.casefold()) for form in forms)), None)
 
 
 def _tidied(text: str) -> str:

@@ -133,7 +133,7 @@ class Workspace(Experiment):
         cache.keep_only(row.file for row in rows)
         cells = ([*row[:2], row.file.path.relative_to(self.folder).as_posix(), " ".join(row.words)] for row in rows)
         self.put(UTTERANCES, format_table(cells))
-        self.run(
+        self.keep(
             Step("lexicon", [], data.lexicon.entries, [LEXICON], lambda: write_lexicon(self / LEXICON, data.lexicon))
         )
         for stale in "lexicon", "rows", "features_version":

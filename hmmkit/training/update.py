@@ -27,6 +27,7 @@ class Updater:
     below `min_transition`. Variances stay above `min_variance` and the models' own floor. With `htk_variances`,
     variances are taken as HERest takes them, around the old means, and only an unshared variance of a mean's
     first user is corrected for that mean's move. This differs only where a mean or a variance is shared.
+    `variance_prior` frames of the average variance join each Gaussian's own, which keeps rare ones from narrowing.
     """
 
     min_occupancy: float = 2.0
@@ -35,9 +36,10 @@ class Updater:
     min_transition: float = 1e-6
     min_variance: float = 0.0
     htk_variances: bool = False
+    variance_prior: float = 0.0
 
     def __post_init__(self) -> None:
-        require_range(self, "min_occupancy", "min_examples", "min_variance", low=0)
+        require_range(self, "min_occupancy", "min_examples", "min_variance", "variance_prior", low=0)
         require_range(self, "min_weight", "min_transition", low=0, high=0.5)
 
     def update(self, models: ModelSet, statistics: Statistics) -> ModelSet:
@@ -80,6 +82,10 @@ class Updater:
         else:
             scatter = moments.scatter(means[mean_of])
         variances, updated = self._averages(mixtures.variances, variance_of, components, moments.occupancy, scatter)
+        if self.variance_prior and updated.any():
+            counts = np.bincount(variance_of, moments.occupancy, len(variances))[updated, None]
+            average = np.average(variances[updated], axis=0, weights=counts[:, 0])
+            variances[updated] += (average - variances[updated]) * self.variance_prior / (counts + self.variance_prior)
         if floor is None:
             floor = _RELATIVE_FLOOR * variance_of_data(moments)
         lowest = np.maximum(floor, max(self.min_variance, float(np.finfo(mixtures.dtype).tiny)))
