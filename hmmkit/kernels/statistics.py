@@ -61,7 +61,7 @@ def _add_state(packed: Packed, block: Block, work: Workspace, state: int, neglig
             work.picked[np.uintp(count)] = part * BLOCK + lane
             count += parts[part, np.uintp(lane)] > negligible
     for pick in range(count):
-        part, lane = divmod(np.intp(work.picked[pick]), BLOCK)
+        part, lane = divmod(int(work.picked[pick]), BLOCK)
         share, row = parts[part, lane], np.intp(first + part) * padded
         for column in range(0, padded, lanes(moments)):
             store(
