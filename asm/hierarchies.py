@@ -13,6 +13,7 @@ from asm.tagger import Tagger, break_even
 from hmmkit import HmmkitError, Workers, training
 from hmmkit.arrays import Bools, Floats
 from hmmkit.experiment import Step
+from hmmkit.jobs import one_blas_thread
 from hmmkit.models import Mixtures, log_likelihoods
 
 if TYPE_CHECKING:
@@ -71,16 +72,19 @@ class HierarchyTagger(Tagger):
 
     @classmethod
     def _fit(cls, workspace: "Workspace", workers: Workers) -> Self:
-        from threadpoolctl import threadpool_limits
 
         settings, targets = workspace.settings, workspace.targets
-        weights = [*targets.weights.T, *(~targets.labels.T if settings.sml.scoring == "ratio" else [])]
-        with threadpool_limits(1):  # the same bits on any number of cores
+        weights = [
+            *targets.weights.T,
+            *((targets.known & ~targets.labels).T if settings.sml.scoring == "ratio" else []),
+        ]
+        with one_blas_thread():
             songs = _joined(workspace.map(partial(song_mixture, settings), workers, "song mixtures"))
             mixtures = _joined(list(workers.map(partial(_tag_mixture, settings, songs), weights, "tag mixtures")))
-        tagger = cls(settings, targets.tags, np.zeros(len(targets.tags)), mixtures, targets.labels.mean(axis=0))
+        frequencies = targets.labels.mean(axis=0, where=targets.known)
+        tagger = cls(settings, targets.tags, np.zeros(len(targets.tags)), mixtures, frequencies)
         scores = np.array(workspace.map(tagger._sampled_scores, workers, "thresholds"))
-        return replace(tagger, thresholds=break_even(scores, targets.labels))
+        return replace(tagger, thresholds=break_even(scores, targets))
 
     def _sampled_scores(self, recording: Recording) -> Floats:
         return self._scores(recording.frames[:: max(len(recording.frames) // _THRESHOLD_FRAMES, 1)])

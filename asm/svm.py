@@ -1,7 +1,9 @@
 """One linear SVM a tag, with C and the thresholds chosen on folds of the training songs."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -29,32 +31,37 @@ class Classifiers:
     auc: Floats
 
     @classmethod
-    def fit(cls, vectors: Floats, targets: Targets, settings: SvmSettings, workers: Workers) -> Self:
-        """From vectors (songs, dimensions). No artist is on both sides of a fold."""
+    def fit(
+        cls,
+        vectors: Floats,
+        targets: Targets,
+        settings: SvmSettings,
+        workers: Workers,
+        refit: Callable[[Ints], Floats] | None = None,
+    ) -> Self:
+        """From vectors (songs, dimensions). No artist is on both sides of a fold.
+
+        If the vectors were themselves fitted to these songs, `refit` gives all songs' vectors as fitted to only some.
+        Otherwise held-out songs would not score like new ones, and the thresholds would be too low.
+        """
         from sklearn.metrics import roc_auc_score
         from sklearn.model_selection import GroupKFold
 
-        labels, groups = targets.labels, targets.groups
+        labels, known, groups, costs = targets.labels, targets.known, targets.groups, sorted(settings.costs)
         folds = list(GroupKFold(min(settings.folds, len(set(groups)))).split(vectors, groups=groups))
-
-        def validate(job: tuple[float, tuple[Ints, Ints]]) -> Floats:
-            cost, (train, test) = job
-            # liblinear sums its loss, so a smaller set needs a larger C to behave like the whole.
-            weights, biases = fit_svms(vectors[train], labels[train], cost * len(vectors) / len(train))
-            return np.einsum("sd,td->st", vectors[test], weights) + biases
-
-        costs = sorted(settings.costs)
-        results = workers.map(validate, [(cost, fold) for cost in costs for fold in folds], "svm")
-        order = np.argsort(np.concatenate([test for _, test in folds]))
-        held_out = np.concatenate(list(results)).reshape(len(costs), *labels.shape)[:, order]
-        auc = np.array([[roc_auc_score(*pair) for pair in zip(labels.T, scores.T, strict=True)] for scores in held_out])
+        held_out = np.empty((len(costs), *labels.shape))
+        results = workers.map(partial(_validate, refit or vectors, targets, costs), folds, "svm")
+        for (_, test), scores in zip(folds, results, strict=True):
+            held_out[:, test] = scores
+        columns = [(np.flatnonzero(rows), tag) for tag, rows in enumerate(known.T)]
+        auc = np.array([[roc_auc_score(labels[each], scores[each]) for each in columns] for scores in held_out])
         # One C for all tags: a tag's own few positives are too noisy a guide.
         best = int(np.argmax(auc.mean(axis=1)))
         log.info("C = %g, with a mean tag AUC of %.3f on the inner folds", costs[best], auc[best].mean())
 
-        thresholds = break_even(held_out[best], labels)
+        thresholds = break_even(held_out[best], targets)
         spreads = np.maximum(held_out[best].std(axis=0), 1e-6)
-        weights, biases = fit_svms(vectors, labels, costs[best])
+        weights, biases = fit_svms(vectors, labels, costs[best], known)
         return cls(weights / spreads[:, None], (biases - thresholds) / spreads, costs[best], auc[best])
 
     def check(self, tags: int, dimensions: int) -> None:
@@ -65,19 +72,39 @@ class Classifiers:
         return np.einsum("td,d->t", self.weights, vector) + self.biases
 
 
-def fit_svms(vectors: Floats, labels: Bools, cost: float) -> tuple[Floats, Floats]:
+def fit_svms(vectors: Floats, labels: Bools, cost: float, known: Bools | None = None) -> tuple[Floats, Floats]:
     """Weights (tags, dimensions) and biases, with both classes weighted alike. A tag with one class gets zeros."""
     from liblinear.liblinearutil import parameter, problem, train
     from scipy.sparse import csr_matrix
 
-    centre = vectors.mean(axis=0)  # liblinear penalises the bias, so leave it little to do
-    data = problem(np.ones(len(vectors)), csr_matrix(vectors - centre), bias=1)
     weights, biases = np.zeros((labels.shape[1], vectors.shape[1])), np.zeros(labels.shape[1])
-    for tag, has in enumerate(labels.T):
-        if has.any() and not has.all():
+    song_sets, set_of = np.unique(np.ones_like(labels) if known is None else known, axis=1, return_inverse=True)
+    for number, songs in enumerate(song_sets.T):
+        tags = [tag for tag in np.flatnonzero(set_of == number) if 0 < labels[songs, tag].sum() < songs.sum()]
+        if not tags:
+            continue
+        centre = vectors[songs].mean(axis=0)  # liblinear penalises the bias, so leave it little to do
+        data = problem(np.ones(songs.sum()), csr_matrix(vectors[songs] - centre), bias=1)
+        for tag in tags:
+            has = labels[songs, tag]
             np.ctypeslib.as_array(data.y, has.shape)[:] = np.where(has, 1, -1)
             balance = f"-w1 {0.5 / has.mean()} -w-1 {0.5 / (~has).mean()}"
             # The primal solver: the dual ones share a random generator, so their fits differ from run to run.
             model = train(data, parameter(f"-s 2 -B 1 -q -c {cost} {balance}"))
-            *weights[tag], biases[tag] = model.w[: vectors.shape[1] + 1]
-    return weights, biases - np.einsum("td,d->t", weights, centre)
+            *weights[tag], bias = model.w[: vectors.shape[1] + 1]
+            biases[tag] = bias - np.einsum("d,d", weights[tag], centre)
+    return weights, biases
+
+
+def _validate(
+    source: Floats | Callable[[Ints], Floats], targets: Targets, costs: list[float], fold: tuple[Ints, Ints]
+) -> Floats:
+    """One fold's held-out scores (costs, songs, tags)."""
+    (train, test), scores = fold, []
+    vectors = source(train) if callable(source) else source
+    for cost in costs:
+        # liblinear sums its loss, so a smaller set needs a larger C to behave like the whole.
+        scaled = cost * len(vectors) / len(train)
+        weights, biases = fit_svms(vectors[train], targets.labels[train], scaled, targets.known[train])
+        scores.append(np.einsum("sd,td->st", vectors[test], weights) + biases)
+    return np.array(scores)

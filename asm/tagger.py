@@ -19,6 +19,7 @@ from hmmkit.formats import Label
 from hmmkit.settings import with_changes
 
 if TYPE_CHECKING:
+    from asm.corpus import Targets
     from asm.workspace import Workspace
 
 _KIND, _VERSION = "tagger", 1
@@ -88,7 +89,8 @@ def load(path: StrPath) -> Tagger:
         return tagger_class(content["system"]).restore(content["fields"] | {"settings": settings})
 
 
-def break_even(scores: Floats, labels: Bools) -> Floats:
-    """For each column of scores (songs, tags), the threshold that as many songs pass as have the tag."""
-    ordered, below, columns = np.sort(scores, axis=0), (~labels).sum(axis=0), np.arange(labels.shape[1])
-    return (ordered[below - 1, columns] + ordered[below, columns]) / 2
+def break_even(scores: Floats, targets: "Targets") -> Floats:
+    """For each column of scores (songs, tags), the threshold that as many labelled songs pass as have the tag."""
+    ordered = np.sort(np.where(targets.known, -scores, np.inf), axis=0)
+    passing, columns = targets.labels.sum(axis=0), np.arange(len(targets.tags))
+    return -(ordered[passing - 1, columns] + ordered[passing, columns]) / 2

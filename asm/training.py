@@ -15,7 +15,7 @@ from hmmkit.files import StrPath
 
 
 def train(
-    tags: StrPath,
+    tags: StrPath | Sequence[StrPath],
     *,
     system: str = DEFAULT,
     artists: StrPath | None = None,
@@ -23,7 +23,7 @@ def train(
     exp: StrPath | None = None,
     jobs: int | None = None,
 ) -> Tagger:
-    """Train on a tag list, whose rows are an audio file and a tag. Songs that cannot be read are logged.
+    """Train on tag lists, whose rows are an audio file and a tag. Songs that cannot be read are logged.
 
     `artists` lists each file's artist, so that C and the thresholds are chosen on unheard artists. `config`
     is Settings, a TOML file or a paper's name. With `exp`, the stage files stay in that folder, and a second call

@@ -1,8 +1,8 @@
 """Pictures of songs with their acoustic units, after Reed and Lee's Figure 3."""
 
-import zlib
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import cycle
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,19 +78,20 @@ def _draw(path: Path, excerpts: list[_Excerpt]) -> Path:
     with drawing(_WIDTH, 0.62 * sum(heights) + 0.6) as figure, replacing(path) as scratch:
         figure.set_layout_engine("constrained", h_pad=0, hspace=0, rect=(0, 0.01, 1, 0.98))
         rows = figure.subplots(len(heights), height_ratios=heights)
-        _draw_excerpt(excerpts[0], *rows[:3])
+        colours = _colours(excerpts)
+        _draw_excerpt(excerpts[0], colours, *rows[:3])
         if len(excerpts) == 1:
             _time_axis(rows[-1], "bottom", excerpts[0])
         else:
-            _draw_excerpt(excerpts[1], *rows[:3:-1])
-            _draw_matches(rows[3], *excerpts)
+            _draw_excerpt(excerpts[1], colours, *rows[:3:-1])
+            _draw_matches(rows[3], colours, *excerpts)
             _time_axis(rows[0], "top", excerpts[0])
             _time_axis(rows[-1], "bottom", excerpts[1])
         figure.savefig(scratch, dpi=_DPI)
     return path
 
 
-def _draw_excerpt(excerpt: _Excerpt, wave: Any, spectrogram: Any, strip: Any) -> None:
+def _draw_excerpt(excerpt: _Excerpt, colours: dict[str, Any], wave: Any, spectrogram: Any, strip: Any) -> None:
     start, samples = excerpt.start, excerpt.samples
     wave.plot(start + np.arange(len(samples)) / _SPECTRA.rate, samples, color="0.25", linewidth=0.3)
     wave.set(yticks=[], ylabel="Wave")
@@ -101,7 +102,7 @@ def _draw_excerpt(excerpt: _Excerpt, wave: Any, spectrogram: Any, strip: Any) ->
     )
     spectrogram.set(ylabel="kHz", ylim=(0, 8), yticks=[2, 4, 6])
     for name, begin, end in excerpt.units:
-        strip.axvspan(begin, end, facecolor=_colour(name), edgecolor="white", linewidth=0.6)
+        strip.axvspan(begin, end, facecolor=colours[name], edgecolor="white", linewidth=0.6)
         wave.axvline(begin, color="0.75", linewidth=0.5, zorder=0)
         if (end - begin) / excerpt.seconds * _WIDTH > 0.095:  # inches
             strip.text((begin + end) / 2, 0.5, name, rotation=90, ha="center", va="center", fontsize=7)
@@ -112,11 +113,11 @@ def _draw_excerpt(excerpt: _Excerpt, wave: Any, spectrogram: Any, strip: Any) ->
         axes.spines[:].set_visible(False)
 
 
-def _draw_matches(axes: Any, upper: _Excerpt, lower: _Excerpt) -> None:
+def _draw_matches(axes: Any, colours: dict[str, Any], upper: _Excerpt, lower: _Excerpt) -> None:
     for first, second, size in _matcher(upper.units, lower.units).get_matching_blocks():
         for (name, *above), (_, *below) in zip(upper.units[first : first + size], lower.units[second:], strict=False):
             corners = [time - upper.start for time in above] + [time - lower.start for time in below[::-1]]
-            axes.fill(corners, [1, 1, 0, 0], facecolor=_colour(name), edgecolor="white", linewidth=0.6, alpha=0.7)
+            axes.fill(corners, [1, 1, 0, 0], facecolor=colours[name], edgecolor="white", linewidth=0.6, alpha=0.7)
     axes.set(xlim=(0, upper.seconds), ylim=(0, 1))
     axes.set_axis_off()
 
@@ -127,5 +128,7 @@ def _time_axis(axes: Any, side: str, excerpt: _Excerpt) -> None:
     axes.set_xlabel(f"{excerpt.name} (seconds)")
 
 
-def _colour(unit: str) -> Any:
-    return 0.45 + 0.55 * np.array(colormaps["tab20"](zlib.crc32(unit.encode()) % 20))
+def _colours(excerpts: list[_Excerpt]) -> dict[str, Any]:
+    """Pale colours in order of appearance, so that units repeat a colour only when there are more than forty."""
+    palette = [0.45 + 0.55 * np.array(colormaps[name](index)) for name in ("tab20", "tab20b") for index in range(20)]
+    return dict(zip(dict.fromkeys(name for each in excerpts for name, _, _ in each.units), cycle(palette)))

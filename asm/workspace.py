@@ -43,14 +43,14 @@ class Workspace(Experiment):
 
     @cached_property
     def songs(self) -> list[Song]:
-        """In the order of `features`. From rows of name, audio file, artist, and pairs of tag and weight."""
+        """In the order of `features`. From rows of name, audio file, artist, and pairs of tag and weight or ?."""
         path, songs = self._existing(SONGS), {}
         for line, cells in read_table(path):
             name, audio, artist, *pairs = cells + [""] * (3 - len(cells))
             try:
-                songs[name] = Song(
-                    name, Path(audio), dict(zip(pairs[::2], map(float, pairs[1::2]), strict=True)), artist
-                )
+                given = dict(zip(pairs[::2], pairs[1::2], strict=True))
+                tags = {tag: float(weight) for tag, weight in given.items() if weight != "?"}
+                songs[name] = Song(name, Path(audio), tags, artist, unknown=frozenset(given) - set(tags))
             except ValueError:
                 raise HmmkitError(f"{path}:{line}: each tag needs its weight after it") from None
         for name in sorted(self.features.keys() - songs.keys()):
@@ -117,7 +117,8 @@ class Workspace(Experiment):
         return part
 
     def _index(self, songs: Sequence[tuple[Song, Path]]) -> None:
-        rows = ([song.name, str(song.path), song.artist, *chain(*sorted(song.tags.items()))] for song, _ in songs)
+        labels = (sorted({**song.tags, **dict.fromkeys(song.unknown, "?")}.items()) for song, _ in songs)
+        rows = ([s.name, str(s.path), s.artist, *chain(*pairs)] for (s, _), pairs in zip(songs, labels, strict=True))
         self.put(SONGS, format_table(rows))
         self.put(FEATURES, format_table([song.name, os.path.relpath(file, self.folder)] for song, file in songs))
         for stale in "songs", "targets", "features", "features_version":

@@ -1,5 +1,6 @@
 """Reading text and replacing files safely."""
 
+import logging
 import os
 import re
 from collections import Counter
@@ -9,18 +10,28 @@ from pathlib import Path
 
 from hmmkit.errors import HmmkitError
 
+log = logging.getLogger(__name__)
+
 StrPath = str | os.PathLike[str]
 
 _UNSAFE = re.compile(r"[%\\:\0]|(?<![^/])[./]|/$")
 
 
 def read_text(path: StrPath) -> str:
-    """A UTF-8 file, with or without a byte-order mark, with its line ends as newlines."""
-    try:
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise HmmkitError(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+    """A text file as editors and Excel save it: UTF-8, UTF-16 or Western. Its line ends become newlines."""
+    content = Path(path).read_bytes()
+    if content.isascii():  # nearly always, and ftfy takes a tenth of a second to import
+        text = content.decode()
+    else:
+        from ftfy import guess_bytes
+
+        text, encoding = guess_bytes(content)
+        if not encoding.startswith("utf"):
+            log.warning("%s: not UTF-8, so read as Western European text; if it is not, save it as UTF-8", path)
+    if (position := text.find("\0")) >= 0:
+        line = text.count("\n", 0, position) + 1
+        raise HmmkitError(f"{path}:{line}: this is not plain text; save the file as UTF-8 text or CSV")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 @contextmanager

@@ -1,9 +1,11 @@
 """Work over many utterances: one ordered map, and a status for each item."""
 
 import os
+import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
@@ -78,3 +80,31 @@ def _threaded(function: Callable[[Item], Value], items: Sequence[Item], jobs: in
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+class _OneBlasThread:
+    """Holds BLAS and OpenMP to one thread, since their sums depend on how many they have.
+
+    The limit is the whole process's, so it lasts from the first thread's entry to the last one's exit.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            self._users += 1
+            self._limits.enter_context(threadpool_limits(1))
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limits.close()
+
+
+one_blas_thread = _OneBlasThread()

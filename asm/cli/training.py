@@ -1,5 +1,6 @@
 """asm train and asm stage."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -22,7 +23,7 @@ system_option = click.option("--system", type=click.Choice(SYSTEMS), default=DEF
 
 
 @click.command()
-@click.argument("tags")
+@click.argument("tags", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The file to write the model to.")
 @system_option
 @artists_option
@@ -30,11 +31,19 @@ system_option = click.option("--system", type=click.Choice(SYSTEMS), default=DEF
 @click.option("--exp", metavar="DIR", help="Keep the stage files here; a rerun redoes only what has changed.")
 @jobs_option
 def train(
-    tags: str, output: str, system: str, artists: str | None, config: str | None, exp: str | None, workers: "Workers"
+    tags: Sequence[str],
+    output: str,
+    system: str,
+    artists: str | None,
+    config: str | None,
+    exp: str | None,
+    workers: "Workers",
 ) -> None:
     """Train a tagger on tagged music.
 
-    TAGS has a line for each song and tag: the audio file's path, relative to TAGS, a tab, and the tag.
+    TAGS has a line for each song and tag: the audio file's path, relative to TAGS, a tab, and the tag. It may
+    also have a row a song, be a matrix of 0 and 1, or be a folder with a folder for each tag. With several lists, a
+    song that one does not name is unlabelled for its tags.
     """
     from asm.corpus import read_corpus
     from asm.settings import settings_from
@@ -42,7 +51,7 @@ def train(
     from hmmkit.files import check_output
 
     songs, settings = read_corpus(tags, artists), settings_from(config)
-    check_output(output, inputs=[tags, artists, config, *(song.path for song in songs)])
+    check_output(output, inputs=[*tags, artists, config, *(song.path for song in songs)])
     tagger, outcomes = train_on(songs, system, settings, exp, workers)
     tagger.save(output)
     click.echo(f"wrote {output}, with {len(tagger.tags)} tags", err=True)
@@ -52,7 +61,7 @@ def train(
 @click.command()
 @click.argument("name", type=click.Choice(STAGES))
 @click.option("--exp", required=True, metavar="DIR", help="The experiment folder.")
-@click.option("--tags", metavar="TAGS", help="The tag list. For the features stage, which needs it.")
+@click.option("--tags", multiple=True, metavar="TAGS", help="The tag list. For the features stage, which needs it.")
 @artists_option
 @config_option
 @click.option("--round", "round_", type=int, metavar="N", help="For reestimate and decode [default: the next].")
@@ -60,7 +69,7 @@ def train(
 def stage(
     name: str,
     exp: str,
-    tags: str | None,
+    tags: Sequence[str],
     artists: str | None,
     config: str | None,
     round_: int | None,

@@ -48,7 +48,11 @@ def testable(songs: Sequence[Song], fold_of: dict[str, int]) -> Targets:
         raise HmmkitError("no tag has two artists with it and two without in every fold's training songs")
     lost = dict.fromkeys(np.array(whole.tags)[~kept].tolist(), "too few artists have it or lack it for every fold")
     return Targets(
-        [tag for tag in whole.tags if tag not in lost], whole.weights[:, kept], whole.groups, whole.left_out | lost
+        [tag for tag in whole.tags if tag not in lost],
+        whole.weights[:, kept],
+        whole.known[:, kept],
+        whole.groups,
+        whole.left_out | lost,
     )
 
 

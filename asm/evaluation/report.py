@@ -33,8 +33,6 @@ def render(results: Mapping[str, Any], targets: Targets, predictions: Mapping[st
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters["signed"] = lambda value: f"{value:+z.3f}".replace("-", "\N{MINUS SIGN}")
     curves = {system: metrics.curves(each.scores, targets.labels) for system, each in predictions.items()}

@@ -1,6 +1,5 @@
 """From strings of units to vectors, by latent semantic analysis (Reed and Lee, 2009, section 3.2)."""
 
-import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -8,8 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints, offsets_of
-
-log = logging.getLogger(__name__)
+from hmmkit.jobs import one_blas_thread
 
 
 class Terms(NamedTuple):
@@ -58,16 +56,13 @@ class Lsa:
     @classmethod
     def fit(cls, counts: Any, units: int, dimensions: int, seed: int) -> Self:
         from sklearn.utils.extmath import randomized_svd
-        from threadpoolctl import threadpool_limits
 
         weights = 1 - term_entropy(counts)
         tokens = np.maximum(counts[:, :units].sum(axis=1), 1)
         weighted = counts.multiply(weights).multiply(1 / tokens[:, None]).tocsr().astype(np.float32)
-        with threadpool_limits(1):  # the same bits on any number of cores
+        with one_blas_thread():
             _, values, vectors = randomized_svd(weighted, min(dimensions, *counts.shape), random_state=seed)
         rank = int(np.count_nonzero(values > 1e-5 * values[0])) or 1
-        if rank < dimensions:
-            log.warning("%d songs and %d terms give only %d of %d dimensions", *counts.shape, rank, dimensions)
         return cls(np.ascontiguousarray(vectors[:rank].T * weights[:, None], np.float32))
 
     def project(self, terms: Terms) -> Floats:
@@ -78,3 +73,8 @@ class Lsa:
     def project_all(self, counts: Any) -> Floats:
         rows = zip(*(np.split(part, counts.indptr[1:-1]) for part in (counts.indices, counts.data)), strict=True)
         return np.array([self.project(Terms(*row)) for row in rows])
+
+
+def vectors_fitted_to(counts: Any, units: int, dimensions: int, seed: int, songs: Ints) -> Floats:
+    """Every song's vector, by an analysis of only some of them."""
+    return Lsa.fit(counts[songs], units, dimensions, seed).project_all(counts)

@@ -1,5 +1,6 @@
 """The stages from features to a tagger. Each reads and writes plain files in the experiment folder."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from asm.reed_lee import units
-from asm.reed_lee.lsa import Lsa, count_matrix
+from asm.reed_lee.lsa import Lsa, count_matrix, vectors_fitted_to
 from asm.reed_lee.tagger import UnitTagger
 from asm.reed_lee.tokenizer import Tokenizer
 from asm.svm import Classifiers
@@ -20,6 +21,8 @@ from hmmkit.files import replacing, write_text
 from hmmkit.formats import Label, read_mlf, read_mmf, write_mlf, write_mmf
 from hmmkit.models import ModelSet
 from hmmkit.tables import format_table
+
+log = logging.getLogger(__name__)
 
 SEGMENTS = "segments.mlf"
 
@@ -117,15 +120,21 @@ class ClassifierStages:
 
     def _lsa(self) -> None:
         unit_count = len(_models(self._exp, self._last).units)
-        lsa = Lsa.fit(self._counts(), unit_count, self._settings.lsa.dimensions, self._settings.seed)
+        counts, wanted = self._counts(), self._settings.lsa.dimensions
+        lsa = Lsa.fit(counts, unit_count, wanted, self._settings.seed)
+        if (rank := lsa.basis.shape[1]) < wanted:
+            log.warning("%d songs and %d terms give only %d of %d dimensions", *counts.shape, rank, wanted)
         with replacing(self._exp / self._basis_file) as scratch:
             np.save(scratch, lsa.basis)
 
     def _svm(self) -> None:
         lsa, targets = Lsa(np.load(self._exp / self._basis_file)), self._exp.targets
-        classifiers = Classifiers.fit(lsa.project_all(self._counts()), targets, self._settings.svm, self._workers)
-        parts = _models(self._exp, self._last), lsa, classifiers
-        tagger = self._kind(self._settings, targets.tags, np.zeros(len(targets.tags)), *parts)
+        models, counts = _models(self._exp, self._last), self._counts()
+        refit = partial(
+            vectors_fitted_to, counts, len(models.units), self._settings.lsa.dimensions, self._settings.seed
+        )
+        classifiers = Classifiers.fit(lsa.project_all(counts), targets, self._settings.svm, self._workers, refit)
+        tagger = self._kind(self._settings, targets.tags, np.zeros(len(targets.tags)), models, lsa, classifiers)
         tagger.save(self._exp / tagger.model_file())
         rows = zip(targets.tags, targets.labels.sum(axis=0), classifiers.auc.round(3), strict=True)
         write_text(self._exp / self._validation_file, format_table([("tag", "songs", "inner AUC"), *rows]))

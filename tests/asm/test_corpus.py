@@ -17,9 +17,9 @@ def read(folder, text, artists=None):
 
 def test_paths_are_relative_to_the_list(tmp_path):
     assert read(tmp_path, CLEAN) == [
-        ("a/one", tmp_path / "a/one.mp3", {"rock": 1, "café, noir": 1}, "", ""),
-        ("b/three", tmp_path / "b/three.wav", {}, "", ""),
-        ("b/two", tmp_path / "b/two.ogg", {"rock": 1}, "", ""),
+        ("a/one", tmp_path / "a/one.mp3", {"rock": 1, "café, noir": 1}, "", "", set()),
+        ("b/three", tmp_path / "b/three.wav", {}, "", "", set()),
+        ("b/two", tmp_path / "b/two.ogg", {"rock": 1}, "", "", set()),
     ]
 
 
@@ -45,13 +45,68 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("", "tags.tsv: there are no tags"),
         ("a.mp3 rock\nb.mp3 pop\n", "tags.tsv: there are no tags"),
         ("a.mp3\trock\nb.mp3 pop\n", 'tags.tsv:2: "b.mp3 pop" is not an audio file'),
-        ("a.mp3\trock\t-1\n", 'tags.tsv:1: the third column is "-1"'),
+        ("path\ttag\tweight\na.mp3\trock\t-1\n", 'tags.tsv:2: "-1" stands where a weight'),
+        ("a.mp3\trock\t1984\nb.mp3\tpop\t1999\n", "tags.tsv:1: it is not clear what the columns are"),
+        ("a.mp3\trock\tAbba\na.mp3\tpop\tAbba\n", "tags.tsv:1: it is not clear what the columns are"),
+        ("a.mp3,0,1\nb.mp3,1,0\n", "needs a header that names each column's tag"),
+        ("path,a,b\na.mp3,0,1\nb.mp3,1,0\nc.mp3,2,0\n", 'tags.tsv:4: "2" stands where a weight from 0 to 1'),
+        ("PK\x03\x04\x14\x00", "tags.tsv:1: this is not plain text"),
         ('a.mp3\t"rock\nb.mp3\tpop\n', "tags.tsv:1: a quotation mark"),
     ],
 )
 def test_bad_lists_name_the_line(tmp_path, text, message):
     with pytest.raises(HmmkitError, match=message):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_excels_encodings(tmp_path, encoding):
+    (tmp_path / "excel.txt").write_text(CLEAN, encoding, newline="\r\n")
+    assert [song.tags for song in read_corpus(tmp_path / "excel.txt")] == [song.tags for song in read(tmp_path, CLEAN)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Tag;Title;File\nrock;One;a.mp3\nlive;One;a.mp3\nrock;Two;b.mp3\n;Three;c.mp3\n",
+        "rock\ta.mp3\nlive\ta.mp3\nrock\tb.mp3\n\tc.mp3\n",
+        "a.mp3,rock,live\nb.mp3,rock\nc.mp3\n",
+        "path,tags\na.mp3,rock,live\nb.mp3,rock\nc.mp3,\n",
+        "a.mp3\tRock, live\nb.mp3\trock\nc.mp3\n",
+        "id,file,genres\n0,a.mp3,rock|live\n1,b.mp3,rock\n2,c.mp3,\n",
+        "path,tags\na.mp3,\"['rock', 'live']\"\nb.mp3,['rock']\nc.mp3,[]\n",
+        '"clip_id"\t"live"\t"rock"\t"mp3_path"\n"0"\t"1"\t"1"\t"a.mp3"\n"1"\t"0"\t"1"\t"b.mp3"\n"6"\t"0"\t"0"\t"c.mp3"\n',
+        "My songs;;;\n;artist;live;rock\na.mp3;A;x;TRUE\nb.mp3;B;;TRUE\nc.mp3;C;;FALSE\n",
+        "C:\\Music\\a.mp3\trock\nC:\\Music\\a.mp3\tlive\nb.mp3\trock\nc.mp3\n",
+    ],
+)
+def test_every_form_of_table(tmp_path, text):
+    (tmp_path / "a.mp3").touch()
+    songs = [(song.path, song.tags) for song in read(tmp_path, text)]
+    assert songs == [
+        (tmp_path / "a.mp3", {"rock": 1, "live": 1}),
+        (tmp_path / "b.mp3", {"rock": 1}),
+        (tmp_path / "c.mp3", {}),
+    ]
+
+
+def test_a_folder_a_tag(tmp_path):
+    for name in "rock/a.au", "rock/album/b.au", "live/notes.txt":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "live/a.au").symlink_to(tmp_path / "rock/a.au")
+    assert [song.tags for song in read_corpus(tmp_path)] == [{"rock": 1, "live": 1}, {"rock": 1}]
+
+
+def test_a_song_is_unlabelled_for_the_tags_of_a_list_that_lacks_it(tmp_path):
+    (tmp_path / "genres").write_text("".join(f"{song}.wav\t{['rock', 'pop'][song % 2]}\n" for song in range(6)))
+    (tmp_path / "more").write_text("0.wav\tlive\n1.wav\tlive\n2.wav\n3.wav\n")
+    targets = learnable(read_corpus([tmp_path / "genres", tmp_path / "more"]))
+    assert targets.tags == ["live", "pop", "rock"] and targets.known.T.tolist() == [
+        [1, 1, 1, 1, 0, 0],
+        [1] * 6,
+        [1] * 6,
+    ]
 
 
 def test_weights_are_kept_and_zero_means_no(tmp_path):

@@ -23,8 +23,19 @@ def test_thresholds_give_a_tag_about_as_often_as_it_is_true(rng):
     vectors = rng.normal(size=(3000, 5))
     labels = vectors[:, :2] + 0.5 * rng.normal(size=(3000, 2)) > [0, 1.4]
     fitted = Classifiers.fit(
-        vectors[:600], Targets(["a", "b"], labels[:600], np.arange(600) // 3, {}), SvmSettings(), Workers()
+        vectors[:600],
+        Targets(["a", "b"], labels[:600], np.ones((600, 2), bool), np.arange(600) // 3, {}),
+        SvmSettings(),
+        Workers(),
     )
     given = np.array([fitted.scores(vector) > 0 for vector in vectors[600:]])
     np.testing.assert_allclose(given.mean(0), labels.mean(0), atol=0.04)
     assert (given == labels[600:]).mean() > 0.85 and fitted.auc.min() > 0.9
+
+
+def test_unlabelled_songs_are_not_negatives(rng):
+    vectors, known = rng.normal(size=(90, 3)), np.arange(90)[:, None] < [90, 40]
+    labels = (vectors[:, :2] > 0) & known
+    weights, biases = fit_svms(vectors, labels, 1.0, known)
+    [alone], [bias] = fit_svms(vectors[:40], labels[:40, 1:], 1.0)
+    assert np.array_equal(weights[1], alone) and biases[1] == bias

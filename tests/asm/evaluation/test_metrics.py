@@ -49,7 +49,7 @@ def test_clip_metrics_and_intervals_by_artist(rng):
 
     def results(copies, groups):
         tiled = np.tile(scores, (copies, 1))
-        targets = Targets(list("abcd"), np.tile(labels, (copies, 1)), groups, {})
+        targets = Targets(list("abcd"), np.tile(labels, (copies, 1)), np.ones(tiled.shape, bool), groups, {})
         return measure(targets, {"x": Predictions(tiled, tiled > 0)}, words=2)["systems"]["x"]
 
     once = results(1, np.arange(40))

@@ -15,7 +15,7 @@ def test_entropy_by_hand():
     np.testing.assert_allclose(term_entropy(counts), [0, 1, 0.5, 0.4056, 1], atol=1e-4)
 
 
-def test_vectors_agree_with_a_dense_svd(rng, caplog):
+def test_vectors_agree_with_a_dense_svd(rng):
     songs = [rng.integers(0, 5, rng.integers(20, 60)) for _ in range(12)]
     counts = count_matrix(songs, units=6)
     weighted = counts.toarray() * (1 - term_entropy(counts)) / np.array([[len(song)] for song in songs])
@@ -25,5 +25,5 @@ def test_vectors_agree_with_a_dense_svd(rng, caplog):
         expected /= np.linalg.norm(expected, axis=1, keepdims=True)
         vectors = lsa.project_all(counts)
         np.testing.assert_allclose(vectors @ vectors.T, expected @ expected.T, atol=1e-4)
-    assert "only 12 of 250 dimensions" in caplog.text
+    assert lsa.basis.shape == (42, 12)
     assert not lsa.project(count_terms(np.array([5, 5]), 6)).any()  # terms unseen in training have no weight
