@@ -3,13 +3,14 @@
 import click
 
 from hmmkit.cli.common import Commands
+from hmmkit.cli.htk.commands import link_tools, tools
 from hmmkit.cli.recognition import align, decode, score
 from hmmkit.cli.training import stage, train
 
 
 @click.group(
     cls=Commands,
-    commands=[train, decode, align, score, stage],
+    commands=[train, decode, align, score, stage, link_tools, *tools],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hmmkit")

@@ -1,6 +1,8 @@
 from .arpa import read_arpa as read_arpa
 from .arpa import write_arpa as write_arpa
 from .audacity import write_audacity as write_audacity
+from .configurations import Configuration as Configuration
+from .configurations import read_configuration as read_configuration
 from .ctm import format_ctm as format_ctm
 from .grammars import read_grammar as read_grammar
 from .kaldi import format_kaldi_table as format_kaldi_table
@@ -29,12 +31,16 @@ from .mmf_writer import write_mmf_files as write_mmf_files
 from .mmf_writer import write_variance_floor as write_variance_floor
 from .model_lists import read_model_list as read_model_list
 from .model_lists import write_model_list as write_model_list
+from .observations import Observations as Observations
 from .parameter_file import ParameterFile as ParameterFile
 from .parameters import ParameterHeader as ParameterHeader
 from .parameters import Parameters as Parameters
 from .parameters import read_parameter_header as read_parameter_header
 from .parameters import read_parameters as read_parameters
 from .parameters import write_parameters as write_parameters
+from .script_files import Source as Source
+from .script_files import read_script as read_script
+from .script_files import write_script as write_script
 from .slf import read_slf as read_slf
 from .slf import write_slf as write_slf
 from .textgrid import write_textgrid as write_textgrid

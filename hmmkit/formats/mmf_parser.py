@@ -52,8 +52,8 @@ class Parser:
             "h": self._hmm,
         }
 
-    def parse(self, path: StrPath) -> list[Macro]:
-        """Add a file's definitions, and return their names."""
+    def parse(self, path: StrPath, name: str = "") -> list[Macro]:
+        """Add a file's definitions, and return their names. An HMM with no ~h takes `name`, or the file's."""
         self.scanner = scanner = Scanner(path)
         macros = []
         while scanner.token != END:
@@ -63,7 +63,7 @@ class Parser:
                 self._options()
                 continue
             if scanner.token == "<BEGINHMM>":
-                macro = Macro("h", Path(path).name)
+                macro = Macro("h", name or Path(path).name)
             elif scanner.token[0] == "~" and scanner.token[1:] in self.pools:
                 macro = Macro(scanner.token[1], scanner.name())
                 scanner.advance()

@@ -1,6 +1,7 @@
 """Reading HTK's master macro files (MMF), text or binary, into a ModelSet."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -30,15 +31,26 @@ def read_mmf(*paths: StrPath, model_list: StrPath | None = None) -> ModelSet:
     return read_mmf_files(*paths, model_list=model_list).models
 
 
-def read_mmf_files(*paths: StrPath, model_list: StrPath | None = None) -> MmfFiles:
-    """As read_mmf, but with what write_mmf_files needs to put each macro back in its own file."""
-    if not paths:
+def read_mmf_files(
+    *paths: StrPath, model_list: StrPath | None = None, folder: StrPath | None = None, extension: str = ""
+) -> MmfFiles:
+    """As read_mmf, but with what write_mmf_files needs to put each macro back in its own file.
+
+    A listed HMM that none of `paths` defines is looked for in `folder`, in a file with its name and `extension`.
+    """
+    if not paths and (folder is None or model_list is None):
         raise HmmkitError("at least one model file is needed")
     physical_of = None if model_list is None else read_model_list(model_list)
     parser = Parser(None if physical_of is None else set(physical_of.values()))
     macros = {path: parser.parse(path) for path in paths}
     names = parser.names["h"]
     if physical_of is not None:
+        for name in dict.fromkeys(physical_of.values()) if folder is not None else ():
+            if (
+                name not in names
+                and (own := Path(folder or "", f"{name}.{extension}" if extension else name)).is_file()
+            ):
+                macros[own] = parser.parse(own, name)
         defined = [name for file in macros.values() for letter, name in file if letter == "h"]
         try:
             names = _logical_names(physical_of, names, defined)

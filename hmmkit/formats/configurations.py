@@ -1,0 +1,91 @@
+"""HTK's configuration files: lines of [MODULE:] KEY = value."""
+
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from hmmkit.errors import HmmkitError
+from hmmkit.files import StrPath, read_text
+from hmmkit.formats.strings import STRING, unquote
+
+Default = TypeVar("Default")
+
+_LINE = re.compile(rf"(?:(\w++)\s*+:\s*+)?(\w++)\s*+=\s*+((?![\"'])[^\s#]++|{STRING})\s*+(?:#.*)?")
+_INCLUDE = re.compile(r'#\s*+include\s*+"(.+)"')
+_BOOLEANS = {"T": True, "TRUE": True, "F": False, "FALSE": False}
+
+
+class Setting(NamedTuple):
+    """One line. `module` is empty if the key is for all of them, and `place` is the file and line."""
+
+    module: str
+    key: str
+    value: str
+    place: str
+
+    def boolean(self) -> bool:
+        if self.value.upper() not in _BOOLEANS:
+            raise self.error("T or F")
+        return _BOOLEANS[self.value.upper()]
+
+    def number(self) -> float:
+        try:
+            number = float(self.value)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise self.error("a number")
+        return number
+
+    def integer(self) -> int:
+        if not self.number().is_integer():
+            raise self.error("a whole number")
+        return int(self.number())
+
+    def error(self, wanted: str) -> HmmkitError:
+        return HmmkitError(f"{self.place}: {self.key} is {self.value}, but must be {wanted}")
+
+
+class Configuration:
+    """Typed values by key. Of the lines that fit, the last wins. Given a `module`, no other module's lines fit."""
+
+    def __init__(self, settings: Iterable[Setting] = ()) -> None:
+        self.settings = list(settings)
+
+    def find(self, key: str, module: str = "") -> Setting | None:
+        fits = (line for line in reversed(self.settings) if line.key == key)
+        return next((line for line in fits if not module or line.module in ("", module)), None)
+
+    def text(self, key: str, default: Default, module: str = "") -> str | Default:
+        return setting.value if (setting := self.find(key, module)) else default
+
+    def boolean(self, key: str, default: Default, module: str = "") -> bool | Default:
+        return setting.boolean() if (setting := self.find(key, module)) else default
+
+    def number(self, key: str, default: Default, module: str = "") -> float | Default:
+        return setting.number() if (setting := self.find(key, module)) else default
+
+    def integer(self, key: str, default: Default, module: str = "") -> int | Default:
+        return setting.integer() if (setting := self.find(key, module)) else default
+
+
+def read_configuration(path: StrPath) -> list[Setting]:
+    """The settings of a file and of any that it names by #include, with modules and keys in upper case."""
+    return _settings(Path(path), ())
+
+
+def _settings(path: Path, including: tuple[Path, ...]) -> list[Setting]:
+    settings = []
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+        if include := _INCLUDE.fullmatch(line):
+            if path.resolve() in including:
+                raise HmmkitError(f"{path}:{number}: this file includes itself")
+            settings += _settings(path.parent / include[1], (*including, path.resolve()))
+        elif match := _LINE.fullmatch(line):
+            value = unquote(match[3]) if match[3][0] in "\"'" else match[3]
+            settings.append(Setting((match[1] or "").upper(), match[2].upper(), value, f"{path}:{number}"))
+        elif line and not line.startswith("#"):
+            raise HmmkitError(f"{path}:{number}: found {line[:60]!r} where KEY = value is needed")
+    return settings

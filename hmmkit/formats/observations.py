@@ -1,0 +1,163 @@
+"""Frames from audio or parameter files, converted as an HTK configuration asks."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hmmkit.errors import HmmkitError
+from hmmkit.formats.configurations import Configuration
+from hmmkit.formats.conversion import convert_kind
+from hmmkit.formats.kinds import CHECKSUM, COMPRESSED, kind_code, kind_name
+from hmmkit.formats.parameters import TICKS_PER_SECOND, ByteOrder, Parameters, read_parameters
+from hmmkit.formats.script_files import Source
+
+if TYPE_CHECKING:
+    from hmmkit.features import FeatureSettings, FrontEnd
+
+FORMATS = ("HTK", "NOHEAD", "WAV", "WAVE", "NIST", "TIMIT", "AIFF", "SUNAU8", "FLAC")
+FULL_SCALE = 32768  # HTK keeps samples at the scale of int16
+
+_ANALYSES = ("MFCC", "FBANK", "MELSPEC", "PLP")
+
+
+class Observations:
+    """Loads files under one configuration. Threads can share one.
+
+    `source_format` stands in for SOURCEFORMAT, as the flag -F does.
+    """
+
+    def __init__(self, config: Configuration, source_format: str | None = None) -> None:
+        self.config = config
+        self.format = (source_format or config.text("SOURCEFORMAT", "HTK")).upper()
+        if self.format not in FORMATS:
+            raise HmmkitError(f"the source format {self.format} is not supported; these are: {', '.join(FORMATS)}")
+        if config.text("SOURCEKIND", "").upper() == "HAUDIO":
+            raise HmmkitError("live audio (SOURCEKIND = HAUDIO) is not supported")
+        self._target = config.text("TARGETKIND", "ANON").upper()
+        self._front_ends: dict[int, FrontEnd] = {}
+
+    def __call__(self, word: str) -> Parameters:
+        """The frames of a path, or of name=path[first,last], in the target kind."""
+        return self.convert(self.read(word), word)
+
+    def read(self, word: str) -> Parameters:
+        """What the file holds. Audio is a WAVEFORM of one column."""
+        source = Source.parse(word)
+        waveform = self.format != "HTK" or self.config.text("SOURCEKIND", "").upper() == "WAVEFORM"
+        with _filtered(source.path, self.config.text("HWAVEFILTER" if waveform else "HPARMFILTER", "")) as path:
+            if self.format == "HTK":
+                stored = read_parameters(path, byte_order=self.byte_order("NATURALREADORDER"))
+            else:
+                stored = self._headerless(path) if self.format == "NOHEAD" else self._audio(path)
+        if source.frames is None:
+            return stored
+        if not source.frames.start < source.frames.stop <= len(stored.frames):
+            raise HmmkitError(f"{word}: the file's frames run from 0 to {len(stored.frames) - 1}")
+        return stored._replace(frames=stored.frames[source.frames])
+
+    def convert(self, stored: Parameters, word: str) -> Parameters:
+        """Frames as they were read, in the target kind."""
+        try:
+            kind = kind_name(self.target_code(stored.kind) & ~(COMPRESSED | CHECKSUM))
+            if stored.kind == "WAVEFORM" and kind != "WAVEFORM":
+                stored = self._analyse(stored, kind)
+            return convert_kind(stored, kind, self.config, Source.parse(word).name)
+        except HmmkitError as error:
+            raise HmmkitError(f"{word}: {error}") from None
+
+    def target_code(self, source_kind: str) -> int:
+        """The code of TARGETKIND, where ANON stands for the source's kind."""
+        if self._target.startswith("ANON"):
+            return kind_code(source_kind + self._target.removeprefix("ANON"))
+        return kind_code(self._target)
+
+    def byte_order(self, key: str) -> ByteOrder:
+        return "<" if self.config.boolean(key, False) and sys.byteorder == "little" else ">"
+
+    def _audio(self, path: str) -> Parameters:
+        from hmmkit.features import read_audio
+
+        samples, rate = read_audio(path)
+        return Parameters((samples * FULL_SCALE).astype(np.float32)[:, None], 1 / rate, "WAVEFORM")
+
+    def _headerless(self, path: str) -> Parameters:
+        if (ticks := self.config.number("SOURCERATE", 0.0)) <= 0:
+            raise HmmkitError(f"{path}: SOURCEFORMAT is NOHEAD, so SOURCERATE must give the sample period")
+        content = Path(path).read_bytes()
+        if len(content) % 2:
+            raise HmmkitError(f"{path}: the file ends at offset {len(content)}, inside a 16-bit sample")
+        order = {"": "=", "VAX": "<"}.get(self.config.text("BYTEORDER", "").upper(), ">")
+        samples = np.frombuffer(content, f"{order}i2").astype(np.float32)
+        return Parameters(samples[:, None], ticks / TICKS_PER_SECOND, "WAVEFORM")
+
+    def _analyse(self, waveform: Parameters, kind: str) -> Parameters:
+        """The static columns of a kind."""
+        from hmmkit.features import FrontEnd
+
+        rate = int(1 / waveform.period + 1e-3) if waveform.period else 0
+        if rate not in self._front_ends:
+            self._front_ends[rate] = FrontEnd(analysis_settings(self.config, kind, rate))
+        front_end = self._front_ends[rate]
+        frames = front_end.compute(waveform.frames[:, 0] / FULL_SCALE)
+        if not len(frames):
+            raise HmmkitError(f"its {len(waveform.frames)} samples are fewer than one window")
+        return Parameters(frames, front_end.settings.hop, front_end.settings.htk_kind)
+
+
+def analysis_settings(config: Configuration, kind: str, rate: int) -> "FeatureSettings":
+    """The front end's settings for the static columns of a kind, from HTK's keys."""
+    from hmmkit.features import FeatureSettings
+
+    base, *qualifiers = kind.split("_")
+    if base not in _ANALYSES:
+        raise HmmkitError(f"{base} cannot be made from audio; {', '.join(_ANALYSES)} can")
+    if config.number("TARGETRATE", 0.0) <= 0:
+        raise HmmkitError("TARGETRATE must give the time between frames, such as 100000 for 10 ms")
+    low, high = config.number("LOFREQ", -1.0), config.number("HIFREQ", -1.0)
+    changes: dict[str, Any] = {
+        "kind": base.lower(),
+        "c0": "0" in qualifiers,
+        "energy": "E" in qualifiers,
+        "hop": config.number("TARGETRATE", 0.0) / TICKS_PER_SECOND,
+        "window": config.number("WINDOWSIZE", 256000.0) / TICKS_PER_SECOND,
+        "taper": "hamming" if config.boolean("USEHAMMING", True) else "rectangular",
+        "preemphasis": config.number("PREEMCOEF", None),
+        "remove_offset": config.boolean("ZMEANSOURCE", None),
+        "power": config.boolean("USEPOWER", None),
+        "filters": config.integer("NUMCHANS", None),
+        "low_frequency": max(low, 0.0),
+        "high_frequency": high if high >= 0 else None,
+        "cepstra": config.integer("NUMCEPS", 12) + 1,
+        "lifter": config.integer("CEPLIFTER", None),
+        "lpc_order": config.integer("LPCORDER", None),
+        "compression": config.number("COMPRESSFACT", None),
+        "raw_energy": config.boolean("RAWENERGY", None),
+        "normalise_energy": config.boolean("ENORMALISE", None),
+        "energy_scale": config.number("ESCALE", None),
+        "silence_floor": config.number("SILFLOOR", None),
+    }
+    return FeatureSettings.htk(rate, **{key: value for key, value in changes.items() if value is not None})
+
+
+@contextmanager
+def _filtered(path: str, command: str) -> Iterator[str]:
+    """A file with what a shell command prints. Its $ stands for the path, which the shell never parses."""
+    if not command:
+        yield path
+        return
+    import re
+    import subprocess
+    import tempfile
+
+    script = re.sub(r"""(["']?)\$\1""", '"$1"', command, count=1)
+    with tempfile.NamedTemporaryFile() as output:
+        if code := subprocess.run(["sh", "-c", script, "sh", path], stdout=output, check=False).returncode:
+            raise HmmkitError(f"{path}: the filter '{command}' ended with the code {code}")
+        try:
+            yield output.name
+        except HmmkitError as error:
+            raise HmmkitError(str(error).replace(output.name, f"{path}, through '{command}'")) from None

@@ -1,0 +1,47 @@
+"""HTK's script files, which list file names, and the names in them that stand for part of a file."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from hmmkit.errors import HmmkitError
+from hmmkit.files import StrPath, read_text, write_text
+
+_WORD = re.compile(r""""([^"\0]++)"|'([^'\0]++)'|((?!["'])[^\s\0]++)|(\S)""")
+_EXTENDED = re.compile(r"(?:([^=]++)=)?(.+?)(?:\[([0-9]{1,18}),([0-9]{1,18})\])?", re.DOTALL)
+
+
+class Source(NamedTuple):
+    """What name=path[first,last] says. `frames` is half-open, and `name` is the path unless one is given."""
+
+    name: str
+    path: str
+    frames: slice | None = None
+
+    @classmethod
+    def parse(cls, word: str) -> "Source":
+        if not (match := _EXTENDED.fullmatch(word)):
+            raise HmmkitError("a file's name is empty")
+        name, path, first, last = match.groups()
+        return cls(name or path, path, slice(int(first), int(last) + 1) if first else None)
+
+
+def read_script(path: StrPath) -> list[str]:
+    """The names in a script file, in order. One that holds spaces is in quotes; a backslash is itself."""
+    names = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        for double, single, bare, stray in _WORD.findall(line):
+            if stray:
+                raise HmmkitError(f"{path}:{number}: found a stray {stray!r} where a file's name is needed")
+            names.append(double or single or bare)
+    return names
+
+
+def write_script(path: StrPath, lines: Iterable[Sequence[str]]) -> None:
+    """Write a script file, with the names of each line."""
+    write_text(path, "".join(" ".join(map(_quoted, names)) + "\n" for names in lines))
+
+
+def _quoted(name: str) -> str:
+    mark = "'" if '"' in name else '"'
+    return mark + name + mark if re.search(r"""^["']|\s""", name) else name
