@@ -13,6 +13,7 @@ import numpy as np
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, score_state
 from hmmkit.kernels.jit import helper
+from hmmkit.kernels.simd import aligned_empty
 
 NONE = -1
 LOWEST = -1e300  # below every possible score, and above that of an impossible one
@@ -22,12 +23,14 @@ TOKEN = np.dtype(
         ("score", "f8"),
         ("arrival", "f8"),  # what has reached the node for the coming frame, before its likelihood
         ("loop", "f8"),
+        ("weight", "f8"),  # this and `target` are copies from the first arc, which for most nodes is the only one
         ("origin", "i8"),  # the best arrival's traceback record in the high half, and its arc in the low
         ("record", "i4"),
         ("node", "u4"),
         ("state", "u4"),
         ("first_arc", "u4"),
         ("end_arc", "u4"),
+        ("target", "u4"),
     ],
     align=True,
 )
@@ -58,7 +61,7 @@ class Arcs(NamedTuple):
 
 
 class Frontier(NamedTuple):
-    tokens: Any  # (nodes + 1,) TOKEN; the first is never used
+    tokens: Any  # (nodes + 1,) TOKEN; the first is no node's, and takes writes that are not wanted
     slot_of: Ints  # (nodes,): a node's token, or 0
     heap: Ints  # (junctions,): those that have a token and have not yet passed it on
     status: Any  # (1,) STATUS
@@ -72,12 +75,12 @@ class Frontier(NamedTuple):
 def empty_frontier(arcs: Arcs) -> Frontier:
     """Room for every node. Only the pages that the beam reaches are ever touched."""
     nodes = len(arcs.states)
-    tokens, heap = np.empty(nodes + 1, TOKEN), np.empty(arcs.junctions, np.uint32)
+    tokens, heap = aligned_empty((nodes + 1,), TOKEN), np.empty(arcs.junctions, np.uint32)
     return Frontier(tokens, np.zeros(nodes, np.uint32), heap, np.zeros(1, STATUS))
 
 
 @helper
-def origin_of(record: int, arc: int) -> int:
+def origin_of(record: int, arc: Any) -> int:
     return int(np.int64(record) << 32 | np.int64(arc) & 0xFFFFFFFF)
 
 
@@ -124,8 +127,11 @@ def activate(arcs: Arcs, frontier: Frontier, node: Any) -> Any:
     frontier.slot_of[node] = slot
     token = frontier.tokens[np.uint32(slot)]
     token["node"], token["state"], token["loop"] = node, arcs.states[node], arcs.loops[node]
-    token["first_arc"], token["end_arc"] = arcs.offsets[node], arcs.offsets[np.uint32(node + 1)]
-    token["arrival"], token["origin"] = -np.inf, NONE
+    arc, end = np.uint32(arcs.offsets[node]), np.uint32(arcs.offsets[np.uint32(node + 1)])
+    token["first_arc"], token["end_arc"] = arc, end
+    token["arrival"], token["origin"], token["weight"] = -np.inf, NONE, -np.inf
+    if arc < end:
+        token["target"], token["weight"] = arcs.targets[arc], arcs.weights[arc]
     return np.uint32(slot)
 
 
@@ -142,27 +148,27 @@ def begin_frame(arcs: Arcs, frontier: Frontier) -> None:
 
 @helper
 def pass_on(arcs: Arcs, frontier: Frontier, token: Any, floor: float, summing: bool) -> None:
-    """Send a token along its arcs. Only a score above `floor` wakes a node that has no token."""
-    score, record = token["score"], token["record"]
-    for arc in range(token["first_arc"], token["end_arc"]):
-        target = np.uint32(arcs.targets[np.uintp(arc)])
-        arrival = score + arcs.weights[np.uintp(arc)]
-        slot = frontier.slot_of[target]
-        if slot == 0:
-            if arrival < floor:
-                continue
-            slot = activate(arcs, frontier, target)
-        rival = frontier.tokens[slot]
-        if summing:
-            rival["arrival"] = log_add(rival["arrival"], arrival)
-        elif target < arcs.junctions:  # where many arcs meet, most lose
-            if arrival > rival["arrival"]:
-                rival["arrival"], rival["origin"] = arrival, origin_of(record, arc)
-        else:
-            # A mask, since the processor could not predict a branch here.
-            wins = -np.int64(arrival > rival["arrival"])
-            rival["origin"] ^= (rival["origin"] ^ origin_of(record, arc)) & wins
-            rival["arrival"] = max(rival["arrival"], arrival)
+    """Send a token along those of its arcs that leave it at or above `floor`."""
+    score, target, weight, arc = token["score"], token["target"], token["weight"], np.uintp(token["first_arc"])
+    while True:
+        arrival = score + weight
+        if arrival >= floor:
+            slot = frontier.slot_of[target] or activate(arcs, frontier, target)
+            rival = frontier.tokens[slot]
+            if summing:
+                rival["arrival"] = log_add(rival["arrival"], arrival)
+            elif target < arcs.junctions:  # where many arcs meet, most lose
+                if arrival > rival["arrival"]:
+                    rival["arrival"], rival["origin"] = arrival, origin_of(token["record"], arc)
+            else:
+                # A loser writes to the spare token, since the processor could not predict a branch here.
+                wins = arrival > rival["arrival"]
+                rival["arrival"] = max(rival["arrival"], arrival)
+                frontier.tokens[np.uintp(slot * wins)]["origin"] = origin_of(token["record"], arc)
+        arc += np.uintp(1)
+        if arc >= token["end_arc"]:
+            return
+        target, weight = np.uint32(arcs.targets[arc]), arcs.weights[arc]
 
 
 @helper

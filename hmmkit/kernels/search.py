@@ -66,7 +66,7 @@ def _pass_on(
     status = frontier.status[0]
     for arc in range(np.int64(token["first_arc"]), np.int64(token["end_arc"])):
         target, arrival = np.uint32(arcs.targets[arc]), token["score"] + arcs.weights[arc]
-        if arrival < floor and frontier.slot_of[target] == 0:
+        if arrival < floor:
             continue
         rival = frontier.tokens[frontier.slot_of[target] or active.activate(arcs, frontier, target)]
         lead, ours, theirs = arrival - rival["arrival"], np.int64(token["record"]), rival["origin"] >> 32

@@ -240,7 +240,11 @@ def is_double(vector: Vector) -> bool:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
     """Zeros that start on a cache line, where vectors load fastest."""
+    return aligned_empty(shape, dtype, np.zeros)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any, allocate: Callable[..., Any] = np.empty) -> Any:
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    memory = np.zeros(size + 64, np.uint8)
+    memory = allocate(size + 64, np.uint8)
     start = -memory.ctypes.data % 64
     return memory[start : start + size].view(dtype).reshape(shape)
