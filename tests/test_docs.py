@@ -12,9 +12,10 @@ import hmmkit
 ROOT = Path(__file__).parents[1]
 
 
-def test_the_engine_page_runs(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["engine", "decoding"])
+def test_the_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/engine.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
     assert blocks
     exec("\n".join(blocks), {})
 

@@ -94,9 +94,12 @@ class Decoder:
             path, retried = with_retries(self.graph, len(scorer.frames), self.beams, search_within)
         except NoPathError:
             if furthest is None:
-                raise
+                raise self._no_path(len(scorer.frames), self.beams[-1]) from None
             return furthest
         return replace(path, retried=True) if retried else path
+
+    def _no_path(self, frames: int, beam: float) -> NoPathError:
+        return self.graph.no_path(frames, beam, pruned=self.max_active is not None or self.word_beam < np.inf)
 
 
 class Search:
@@ -139,7 +142,7 @@ class Search:
         """The best path that reaches the graph's end. Raises NoPathError, with the reason, if there is none."""
         fallback = self._fallback()
         if (path := self._close() or fallback) is None:
-            raise self._decoder.graph.no_path(self.frames, self._beam)
+            raise self._decoder._no_path(self.frames, self._beam)
         return path
 
     def _advance(self, scorer: Scorer, closing: bool = False) -> None:

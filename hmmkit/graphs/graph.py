@@ -5,9 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats, Ints, owners_of
+from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.errors import HmmkitError, NoPathError
 from hmmkit.graphs.network import Network
+from hmmkit.kernels import graphs as kernels
 from hmmkit.kernels.frontier import Arcs
 from hmmkit.models.model_set import ModelSet
 
@@ -77,23 +78,21 @@ class Graph:
     @cached_property
     def fewest_frames(self) -> float:
         """The length of the shortest path, or infinity if the end cannot be reached."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import dijkstra
+        seen, queue = np.zeros(len(self.states), bool), np.empty(len(self.states), np.int32)
+        stack = np.empty(self.network.junctions, np.int32)
+        frames = kernels.fewest_frames(self.offsets, self.targets, self.start, self.end, seen, queue, stack)
+        return float(frames) if frames >= 0 else np.inf
 
-        size = len(self.states)
-        pairs = np.unique(owners_of(self.offsets).astype(np.int64) * size + self.targets)
-        sources, targets = (part.astype(np.int32) for part in np.divmod(pairs, size))
-        costs = csr_array(((targets >= self.network.junctions).astype(float), (sources, targets)), (size, size))
-        return float(dijkstra(costs, indices=self.start)[self.end])
-
-    def no_path(self, frames: int, beam: float) -> NoPathError:
-        """The error for a search that found nothing, with the reason."""
+    def no_path(self, frames: int, beam: float, pruned: bool = False) -> NoPathError:
+        """The error for a search that found nothing, with the reason. `pruned` is by more than the beam."""
         if self.fewest_frames == np.inf:
             return NoPathError("no path: nothing leads from the graph's start to its end")
         if frames < self.fewest_frames:
             return NoPathError(f"no path: {self.fewest_frames:.0f} frames are needed, but there are only {frames}")
         if beam < np.inf:
             return NoPathError(f"no path reaches the end within a beam of {beam:g}; widen it")
+        if pruned:
+            return NoPathError("no path reaches the end within max_active and word_beam; raise them")
         return NoPathError(f"no path: the models give these {frames} frames a probability of zero")
 
 

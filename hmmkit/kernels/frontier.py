@@ -61,7 +61,7 @@ class Arcs(NamedTuple):
 
 
 class Frontier(NamedTuple):
-    tokens: Any  # (nodes + 1,) TOKEN; the first is no node's, and takes writes that are not wanted
+    tokens: Any  # (nodes + 1,) TOKEN; the first is no node's, and takes unwanted writes
     slot_of: Ints  # (nodes,): a node's token, or 0
     heap: Ints  # (junctions,): those that have a token and have not yet passed it on
     status: Any  # (1,) STATUS

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.kernels.jit import helper, kernel
 
 NONE = -1
@@ -97,3 +97,28 @@ def sort_topologically(offsets: Ints, targets: Ints, incoming: Ints, order: Ints
                 placed += 1
         done += 1
     return placed
+
+
+@kernel
+def fewest_frames(offsets: Ints, targets: Ints, start: int, end: int, seen: Bools, queue: Ints, stack: Ints) -> int:
+    """Breadth first, or -1 for no path. Emitting nodes wait in `queue`, and junctions, as many as `stack`, do not."""
+    stack[0], seen[start] = start, True
+    stacked, head, tail, frame_end, frames = 1, 0, 0, 0, 0
+    while stacked or head < tail:
+        if stacked:
+            stacked -= 1
+            node = stack[stacked]
+        else:
+            if head == frame_end:
+                frames, frame_end = frames + 1, tail
+            node, head = queue[head], head + 1
+        if node == end:
+            return frames
+        for target in targets[offsets[node] : offsets[node + 1]]:
+            if not seen[target]:
+                seen[target] = True
+                if target < len(stack):
+                    stack[stacked], stacked = target, stacked + 1
+                else:
+                    queue[tail], tail = target, tail + 1
+    return NONE

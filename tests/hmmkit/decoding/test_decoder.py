@@ -148,6 +148,12 @@ def test_the_word_beam_drops_a_word_that_ends_badly():
         ] == expected
 
 
+def test_an_error_blames_the_pruning_that_lost_the_path():
+    models = staircase()
+    with pytest.raises(NoPathError, match="max_active"):
+        Decoder(models, transcript_graph(models, "a"), max_active=1).decode(np.zeros((6, 1)))
+
+
 def test_a_partial_result_if_asked():
     models, frames = staircase(), [[0], [10], [20], [0]]
     decoder = Decoder(models, transcript_graph(models, "aa"), allow_partial=True, lattice_beam=5)

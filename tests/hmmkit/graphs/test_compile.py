@@ -41,3 +41,11 @@ def test_a_graph_is_refused_with_other_models(rng):
     graph = transcript_graph(naive.chain_models(rng, "abc"), "c")
     with pytest.raises(HmmkitError, match="build it again"):
         Decoder(naive.chain_models(rng, "ab"), graph)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_fewest_frames_are_those_of_the_shortest_path(seed):
+    rng = np.random.default_rng(seed)
+    models, network = naive.random_models(rng), naive.random_network(rng)
+    shortest = next(n for n in range(7) if naive.every_path(models, network, np.zeros((n, 4))))
+    assert compile_network(models, network).fewest_frames == shortest
