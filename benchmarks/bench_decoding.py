@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.timing import Row, best_seconds, data_folder
 from hmmkit.decoding import Decoder, word_errors
-from hmmkit.formats import read_lexicon, read_mlf, read_mmf, read_parameters, read_slf
+from hmmkit.formats import read_lexicon, read_mlf_entries, read_mmf, read_parameters, read_slf
 from hmmkit.graphs import WordCompiler
 from hmmkit.language import word_sequence
 
@@ -50,7 +50,7 @@ def run() -> Iterator[Row]:
 
 
 def _words(path: Path) -> _Words:
-    return {name: [label.name for label in labels] for name, labels in read_mlf(path).items()}
+    return {entry.name: [label.name for label in entry.alternatives[0]] for entry in read_mlf_entries(path)}
 
 
 def _compiler(folder: Path, mmf: str, names: str) -> WordCompiler:
