@@ -22,18 +22,22 @@ from hmmkit.settings import with_changes
 from hmmkit.speech import Recogniser, Settings, load, read_corpus, train
 
 MORE_WORDS, FILLER_SENTENCES = 20_000, 55_000
+RUNS = (
+    ((200, 150, 10_000), False),
+    ((400, 300, 20_000), False),
+    ((300, 225, 10_000), False),
+    ((600, 450, 20_000), False),
+    ((200, 150, 10_000), True),
+)
 
 
 def run() -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         prepare(Path(scratch))
-        for name, widening, adapted in (
-            ("One pass", 1, False),
-            ("One pass, all beams and max_active doubled", 2, False),
-            ("With adaptation, as `hmmkit decode` runs", 1, True),
-        ):
+        for limits, adapted in RUNS:
+            name = "Beam {}, word beam {}, {:,} active, ".format(*limits) + ("adapted" if adapted else "one pass")
             with ProcessPoolExecutor(1, get_context("spawn")) as process:  # so that its peak memory is its own
-                yield Row(name, process.submit(measure, Path(scratch), widening, adapted).result())
+                yield Row(name, process.submit(measure, Path(scratch), limits, adapted).result())
 
 
 def prepare(folder: Path) -> None:
@@ -58,11 +62,11 @@ def prepare(folder: Path) -> None:
     train(folder / "train", own, config=settings).save(folder / "model")
 
 
-def measure(folder: Path, widening: int, adapted: bool) -> str:
+def measure(folder: Path, limits: tuple[int, int, int], adapted: bool) -> str:
     threadpool_limits(1)
     model, recordings = load(folder / "model"), read_corpus(folder / "test", transcribed=True)
-    limits = {name: widening * getattr(model.settings.decoding, name) for name in ("beam", "word_beam", "max_active")}
-    model = model.with_settings(decoding=limits, adaptation={} if adapted else {"methods": []})
+    decoding = dict(zip(("beam", "word_beam", "max_active"), limits, strict=True))
+    model = model.with_settings(decoding=decoding, adaptation={} if adapted else {"methods": []})
     Recogniser(model).decode(recordings[:1], Workers(1))  # loads the kernels
     seconds = sum(len(audio.samples) / audio.rate for audio in (read_audio(str(r.source.path)) for r in recordings))
 

@@ -17,6 +17,8 @@ from hmmkit.kernels.simd import aligned_empty
 
 NONE = -1
 LOWEST = -1e300  # below every possible score, and above that of an impossible one
+_DE_BRUIJN = 0x077CB531  # each of its 32 shifts has different top bits
+_BIT_OF_HASH = np.argsort([_DE_BRUIJN << bit >> 27 & 31 for bit in range(32)])
 
 TOKEN = np.dtype(
     [
@@ -39,7 +41,8 @@ STATUS = np.dtype(
         ("frame", "i8"),
         ("emitting", "i8"),  # tokens[1 : emitting + 1] are in use
         ("junctions", "i8"),  # as are this many at the far end
-        ("waiting", "i8"),  # the size of the heap
+        ("waiting", "i8"),  # how many of those have not yet been passed on
+        ("group", "i8"),  # none waits in a group before this one
         ("offset", "f8"),  # add it to a token's score to get the true one
         ("best", "f8"),
         ("floor", "f8"),  # the score below which tokens were last dropped
@@ -63,7 +66,8 @@ class Arcs(NamedTuple):
 class Frontier(NamedTuple):
     tokens: Any  # (nodes + 1,) TOKEN; the first is no node's, and takes unwanted writes
     slot_of: Ints  # (nodes,): a node's token, or 0
-    heap: Ints  # (junctions,): those that have a token and have not yet passed it on
+    waiting: Ints  # a bit for each junction that has a token and has not yet passed it on, 32 to a word
+    groups: Ints  # likewise, a bit for each of those words that is not zero
     status: Any  # (1,) STATUS
 
     def score_at(self, node: int) -> float:
@@ -75,8 +79,10 @@ class Frontier(NamedTuple):
 def empty_frontier(arcs: Arcs) -> Frontier:
     """Room for every node. Only the pages that the beam reaches are ever touched."""
     nodes = len(arcs.states)
-    tokens, heap = aligned_empty((nodes + 1,), TOKEN), np.empty(arcs.junctions, np.uint32)
-    return Frontier(tokens, np.zeros(nodes, np.uint32), heap, np.zeros(1, STATUS))
+    waiting, groups = (np.zeros((arcs.junctions >> shift) + 1, np.int64) for shift in (5, 10))
+    return Frontier(
+        aligned_empty((nodes + 1,), TOKEN), np.zeros(nodes, np.uint32), waiting, groups, np.zeros(1, STATUS)
+    )
 
 
 @helper
@@ -91,26 +97,8 @@ def log_add(a: float, b: float) -> float:
 
 
 @helper
-def push(heap: Ints, size: int, value: Any) -> None:
-    child = size
-    while child > 0 and heap[(child - 1) >> 1] > value:
-        heap[child] = heap[(child - 1) >> 1]
-        child = (child - 1) >> 1
-    heap[child] = value
-
-
-@helper
-def pop(heap: Ints, size: int) -> Any:
-    """Take the least value from a heap, which then holds `size`."""
-    least, moved, parent = heap[0], heap[size], 0
-    while 2 * parent + 1 < size:
-        child = 2 * parent + 1
-        child += child + 1 < size and heap[child + 1] < heap[child]
-        if heap[child] >= moved:
-            break
-        heap[parent], parent = heap[child], child
-    heap[parent] = moved
-    return least
+def _lowest_bit(bits: int) -> int:
+    return int(_BIT_OF_HASH[np.uintp((bits & -bits) * _DE_BRUIJN >> 27 & 31)])
 
 
 @helper
@@ -119,7 +107,10 @@ def activate(arcs: Arcs, frontier: Frontier, node: Any) -> Any:
     if node < arcs.junctions:
         status["junctions"] += 1
         slot = len(frontier.tokens) - status["junctions"]
-        push(frontier.heap, status["waiting"], node)
+        junction = np.int64(node)
+        frontier.waiting[np.uintp(junction >> 5)] |= 1 << (junction & 31)
+        frontier.groups[np.uintp(junction >> 10)] |= 1 << (junction >> 5 & 31)
+        status["group"] = min(status["group"], junction >> 10) if status["waiting"] else junction >> 10
         status["waiting"] += 1
     else:
         status["emitting"] += 1
@@ -176,7 +167,14 @@ def next_junction(frontier: Frontier) -> Any:
     """The waiting junction that comes first in topological order: all its arrivals are in."""
     status = frontier.status[0]
     status["waiting"] -= 1
-    token = frontier.tokens[frontier.slot_of[pop(frontier.heap, status["waiting"])]]
+    while not frontier.groups[np.uintp(status["group"])]:
+        status["group"] += 1
+    group = np.uintp(status["group"])
+    word = status["group"] << 5 | _lowest_bit(frontier.groups[group])
+    bits = frontier.waiting[np.uintp(word)]
+    frontier.waiting[np.uintp(word)] = bits & (bits - 1)
+    frontier.groups[group] &= frontier.groups[group] - (bits & (bits - 1) == 0)
+    token = frontier.tokens[frontier.slot_of[np.uintp(word << 5 | _lowest_bit(bits))]]
     token["score"], token["record"] = token["arrival"], token["origin"] >> 32
     return token
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
-from hmmkit.kernels.frontier import NONE, pop, push
-from hmmkit.kernels.jit import kernel
+from hmmkit.kernels.frontier import NONE
+from hmmkit.kernels.jit import helper, kernel
 
 # A path took `arc` after `frame` frames, and had `score` at its far end. Or, if `arc` is MERGE, two paths met:
 # `previous` won, and `other` was `score` behind it.
@@ -57,6 +57,29 @@ def collect_garbage(records: Any, heads: Ints, beam: float, slack: Floats, new_i
     return kept
 
 
+@helper
+def _push(heap: Ints, size: int, value: Any) -> None:
+    child = size
+    while child > 0 and heap[(child - 1) >> 1] > value:
+        heap[child] = heap[(child - 1) >> 1]
+        child = (child - 1) >> 1
+    heap[child] = value
+
+
+@helper
+def _pop(heap: Ints, size: int) -> Any:
+    """Take the least value from a heap, which then holds `size`."""
+    least, moved, parent = heap[0], heap[size], 0
+    while 2 * parent + 1 < size:
+        child = 2 * parent + 1
+        child += child + 1 < size and heap[child + 1] < heap[child]
+        if heap[child] >= moved:
+            break
+        heap[parent], parent = heap[child], child
+    heap[parent] = moved
+    return least
+
+
 @kernel
 def skip_merges(records: Any, slack: Floats, beam: float, losses: Floats, heap: Ints, steps: Any) -> int:
     """For each arc's record, list those that can come just before it, each with its least loss.
@@ -71,7 +94,7 @@ def skip_merges(records: Any, slack: Floats, beam: float, losses: Floats, heap: 
         heap[0], losses[records[index]["previous"]], waiting = index - records[index]["previous"], 0.0, 1
         while waiting:
             waiting -= 1
-            at = index - np.int64(pop(heap, waiting))
+            at = index - np.int64(_pop(heap, waiting))
             loss, losses[at] = losses[at], np.inf
             if at == NONE or records[at]["arc"] != MERGE:
                 if count < len(steps):
@@ -81,7 +104,7 @@ def skip_merges(records: Any, slack: Floats, beam: float, losses: Floats, heap: 
             for before, total in (records[at]["previous"], loss), (records[at]["other"], loss + records[at]["score"]):
                 if total < losses[before] and slack[index] + total <= beam:
                     if losses[before] == np.inf:
-                        push(heap, waiting, np.uint32(index - before))
+                        _push(heap, waiting, np.uint32(index - before))
                         waiting += 1
                     losses[before] = total
     return count

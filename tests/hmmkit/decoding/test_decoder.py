@@ -163,3 +163,14 @@ def test_a_partial_result_if_asked():
         assert not path.complete and [word[:3] for word in path.words] == [("a", 0, 3)]
         assert path.confidences == [1]
     assert decoder.decode([*frames, [10], [20]]).complete
+
+
+def test_thousands_of_junctions_are_passed_in_order(rng):
+    models, size = staircase(np.float64), 3000
+    sources = np.append(np.arange(size), rng.integers(0, size - 1, size))
+    targets = np.append(np.arange(1, size + 1), rng.integers(sources[size:] + 1, size))
+    weights, best = -rng.random(2 * size) * (targets - sources), np.append(0, np.full(size, -np.inf))
+    for link in np.argsort(sources):
+        best[targets[link]] = max(best[targets[link]], best[sources[link]] + weights[link])
+    network = Network(sources, targets, np.full(2 * size, -1), np.full(2 * size, -1), weights, [], size + 1, 0, size)
+    assert Decoder(models, compile_network(models, network)).decode(np.empty((0, 1))).score == pytest.approx(best[-1])
