@@ -63,6 +63,8 @@ class Tagger(ABC):
     def tag(self, path: StrPath) -> dict[str, float]:
         """Every tag's score for an audio file, best first."""
         scores = self.scores(Recording(path, self.settings)).tolist()
+        if np.shape(scores) != (len(self.tags),) or not np.isfinite(scores).all():
+            raise HmmkitError(f"{path}: the model gives it no finite score; the model is damaged")
         return dict(sorted(zip(self.tags, scores, strict=True), key=lambda pair: -pair[1]))
 
     def passing(self, scores: dict[str, float]) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """Saved models: a NumPy .npz of arrays, with all else as JSON inside it. Nothing is pickled."""
 
 import json
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -19,7 +20,7 @@ _NO_DATE = (1980, 1, 1, 0, 0, 0)  # so that equal models are equal files
 
 def write_archive(path: StrPath, kind: str, version: int, content: Mapping[str, Any]) -> None:
     """Save nested dictionaries and lists of arrays and plain values, all or nothing."""
-    with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+    with replacing(path, durable=True) as scratch, zipfile.ZipFile(scratch, "w") as archive:
 
         def store(array: np.ndarray) -> dict[str, str]:
             name = f"{len(archive.filelist)}.npy"
@@ -37,7 +38,11 @@ def reading_archive(path: StrPath, kind: str, version: int) -> Iterator[dict[str
     with Path(path).open("rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
-                header = json.loads(archive.read(_HEADER), object_hook=lambda value: _load(archive, value))
+                # So that a small file cannot unpack into a huge one.
+                if sum(each.file_size for each in archive.filelist) > os.fstat(file.fileno()).st_size:
+                    raise ValueError("its parts are compressed, or claim more bytes than it has")
+                unread = {each.filename: each for each in archive.filelist}
+                header = json.loads(archive.read(_HEADER), object_hook=lambda value: _load(archive, unread, value))
             if header["kind"] != kind:
                 raise HmmkitError(f"this file's kind is {header['kind']!r}, but {kind!r} is needed")
             if header["version"] > version:
@@ -57,12 +62,17 @@ def reading_archive(path: StrPath, kind: str, version: int) -> Iterator[dict[str
             ValueError,
             RuntimeError,
             AttributeError,
+            ArithmeticError,
+            MemoryError,
         ) as error:
             raise HmmkitError(f"{path}: this is not a saved {kind}, or it is damaged ({error})") from None
 
 
-def _load(archive: zipfile.ZipFile, value: dict[str, Any]) -> Any:
+def _load(archive: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo], value: dict[str, Any]) -> Any:
     if not isinstance(value.get("@array"), str):
         return value
-    with archive.open(value["@array"]) as file:
-        return np.lib.format.read_array(file, allow_pickle=False)
+    with archive.open(unread.pop(value["@array"])) as file:
+        array = np.lib.format.read_array(file, allow_pickle=False)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"an array holds {array.dtype}, and not numbers")
+    return array

@@ -36,7 +36,7 @@ class Experiment:
     """
 
     def __init__(self, folder: StrPath) -> None:
-        self.folder = Path(folder)
+        self.folder = Path(folder).absolute()  # a cluster's workers have another current folder
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name

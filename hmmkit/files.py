@@ -12,6 +12,7 @@ from hmmkit.errors import HmmkitError
 
 log = logging.getLogger(__name__)
 
+SCRATCH_PATTERN = f".{'[0-9a-f]' * 12}.partial*"  # the names that `replacing` gives
 StrPath = str | os.PathLike[str]
 
 _UNSAFE = re.compile(r"[%\\:\0]|(?<![^/])[./]|/$")
@@ -35,8 +36,11 @@ def read_text(path: StrPath) -> str:
 
 
 @contextmanager
-def replacing(path: StrPath) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` on success, so that no reader ever sees half a file."""
+def replacing(path: StrPath, durable: bool = False) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` on success, so that no reader ever sees half a file.
+
+    A `durable` file is on the disk before it replaces the old one, so that not even a power cut loses both.
+    """
     target = Path(os.path.realpath(path))
     _refuse_folder(path)
     if Path(path).exists() and not Path(path).is_file():  # /dev/stdout and pipes must stay what they are
@@ -46,6 +50,9 @@ def replacing(path: StrPath) -> Iterator[Path]:
     scratch = target.with_name(f".{os.urandom(6).hex()}.partial{target.suffix}")
     try:
         yield scratch
+        if durable:
+            with scratch.open("r+b") as file:
+                os.fsync(file.fileno())
         scratch.replace(target)
     except OSError as error:
         if error.filename is None or str(error.filename) == str(scratch):

@@ -1,19 +1,24 @@
 """Work over many utterances: one ordered map, and a status for each item."""
 
+import errno
 import os
 import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar
+from pathlib import Path
+from typing import Any, Generic, Literal, TypeVar
 
 from hmmkit.errors import HmmkitError, describe
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 Status = Literal["done", "retried", "failed"]
+
+# These are no fault of the item's. To go on without it would give a different result from a healthy machine's.
+_MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.ENOMEM, errno.EMFILE, errno.ENFILE}
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,8 @@ def attempt(name: str, work: Callable[[], Value]) -> Outcome[Value]:
     try:
         value = work()
     except (HmmkitError, OSError) as error:
+        if getattr(error, "errno", None) in _MACHINE_FAULTS:
+            raise
         reason = describe(error)
         return Outcome(name, "failed", reason=reason if reason.startswith(f"{name}:") else f"{name}: {reason}")
     return Outcome(name, "retried" if getattr(value, "retried", False) else "done", value)
@@ -43,7 +50,7 @@ def summarise(outcomes: Iterable[Outcome[Value]]) -> str:
 
 @dataclass(frozen=True)
 class Workers:
-    """Threads that share out work: `jobs` of them, or one a core. The kernels release the GIL.
+    """Shares out work among `jobs` threads, by default one a core, or among the workers of a Dask `client`.
 
     `progress`, if given, wraps the results of each map, as rich's or tqdm's iterators do. It is called with
     the results, their number and a title.
@@ -51,18 +58,37 @@ class Workers:
 
     jobs: int | None = None
     progress: Callable[[Iterable[object], int, str], Iterable[object]] | None = None
+    client: Any = None
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
             raise HmmkitError(f"jobs is {self.jobs}, but must be at least 1")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workers, (1,)  # work that is sent to a cluster's worker stays on its thread
+
     def map(self, function: Callable[[Item], Value], items: Sequence[Item], title: str = "") -> Iterator[Value]:
-        """The results in the order of `items`, however many jobs there are. Few are held at a time."""
-        jobs = min(self.jobs or _cores(), len(items))
-        results = _threaded(function, items, jobs) if jobs > 1 else map(function, items)
+        """The results in the order of `items`, whoever does the work. Few are held at a time.
+
+        For a cluster, the function, items and results must be picklable, and paths absolute.
+        """
+        if self.client is not None:
+            from hmmkit.cluster import cluster_map
+
+            results = cluster_map(self.client, function, items)
+        elif (jobs := min(self.jobs or _cores(), len(items))) > 1:
+            results = _threaded(function, items, jobs)
+        else:
+            results = map(function, items)
         if self.progress and title:
             return iter(self.progress(results, len(items), title))  # type: ignore[arg-type]
         return results
+
+    def scratch_folder(self) -> AbstractContextManager[str]:
+        """A temporary folder that all the workers can see: for a cluster, one inside the current folder."""
+        from tempfile import TemporaryDirectory
+
+        return TemporaryDirectory(prefix=".hmmkit-", dir=None if self.client is None else Path.cwd())
 
 
 def _cores() -> int:
@@ -83,7 +109,7 @@ def _threaded(function: Callable[[Item], Value], items: Sequence[Item], jobs: in
 
 
 class _OneBlasThread:
-    """Holds BLAS and OpenMP to one thread, since their sums depend on how many they have.
+    """Holds BLAS and OpenMP to one thread, since their sums depend on their threads, which fight with ours.
 
     The limit is the whole process's, so it lasts from the first thread's entry to the last one's exit.
     """
@@ -93,6 +119,7 @@ class _OneBlasThread:
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
+        import scipy.linalg  # noqa: F401  (it has a BLAS of its own, and only what is loaded can be limited)
         from threadpoolctl import threadpool_limits
 
         with self._lock:

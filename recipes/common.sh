@@ -9,6 +9,7 @@
 stage=${stage:-1}
 stop_stage=${stop_stage:-99}
 jobs=${jobs:-}
+scheduler=${HMMKIT_SCHEDULER:-}
 
 usage() {
   sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
@@ -46,6 +47,7 @@ while [ $# -gt 0 ]; do
   esac
 done
 set -- ${arguments[@]+"${arguments[@]}"}
+export HMMKIT_SCHEDULER=$scheduler # every long command takes it for --scheduler
 [[ $stage$stop_stage =~ ^[0-9]+$ ]] || fail "--stage and --stop-stage take numbers"
 
 # The checkout's own environment serves when none is active.

@@ -1,6 +1,9 @@
 import os
 from pathlib import Path
 
+# As the commands do. BLAS's idle threads spin, and would take the cores from the tests' own threads and processes.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 import numpy as np
 import pytest
 

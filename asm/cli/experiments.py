@@ -88,6 +88,7 @@ def mirex(
     from asm import mirex
     from asm.settings import settings_from
     from hmmkit.files import check_output
+    from hmmkit.work_folders import locked
 
     if call not in _CALLS or len(paths) != len(_CALLS[call].split()):
         raise click.UsageError("give one of: " + "; ".join(f"-{name} {wanted}" for name, wanted in _CALLS.items()))
@@ -95,6 +96,7 @@ def mirex(
     scratch, workers = given["SCRATCH"], replace(workers, jobs=threads or workers.jobs)
     for output in paths[-2:] if "TEST" in given else ():
         check_output(output, inputs=paths[:-2])
+    click.get_current_context().with_resource(locked(scratch))
     if "LIST" in given:
         outcomes += mirex.extract(scratch, given["LIST"], settings_from(config), workers)
     if "TRAIN" in given:

@@ -121,7 +121,8 @@ def _each(
     """The results for the files that can be done. Failures are told at once, and each file gets an outcome."""
     from hmmkit.jobs import Outcome, attempt
 
-    results = workers.map(lambda path: attempt(str(path), partial(work, path)), paths, title)
+    located = paths if workers.client is None else [path.absolute() for path in paths]
+    results = workers.map(lambda path: attempt(str(path), partial(work, path)), located, title)
     for path, outcome in zip(paths, results, strict=True):
         outcomes.append(Outcome(outcome.name, outcome.status))
         if outcome.status == "failed":

@@ -49,11 +49,13 @@ def train(
     from asm.settings import settings_from
     from asm.training import train_on
     from hmmkit.files import check_output
+    from hmmkit.work_folders import working_towards
 
     songs, settings = read_corpus(tags, artists), settings_from(config)
     check_output(output, inputs=[*tags, artists, config, *(song.path for song in songs)])
-    tagger, outcomes = train_on(songs, system, settings, exp, workers)
-    tagger.save(output)
+    with working_towards(output, exp) as folder:
+        tagger, outcomes = train_on(songs, system, settings, folder, workers)
+        tagger.save(output)
     click.echo(f"wrote {output}, with {len(tagger.tags)} tags", err=True)
     finish(outcomes)
 
@@ -83,10 +85,11 @@ def stage(
     from asm.settings import settings_from
     from asm.training import run_stage
     from asm.workspace import SETTINGS, Workspace
+    from hmmkit.work_folders import locked
 
     if (name == "features") != bool(tags) or (artists and not tags):
         raise click.UsageError("the features stage needs --tags, and only it takes --tags and --artists")
-    workspace = Workspace(exp)
+    workspace = Workspace(click.get_current_context().with_resource(locked(exp)))
     songs = read_corpus(tags, artists) if tags else []
     if config or (songs and not (workspace / SETTINGS).exists()):
         workspace.configure(settings_from(config))

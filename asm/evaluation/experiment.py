@@ -17,6 +17,7 @@ from hmmkit import Outcome, Workers
 from hmmkit.experiment import Experiment
 from hmmkit.files import StrPath
 from hmmkit.tables import format_table
+from hmmkit.work_folders import locked
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,7 @@ def evaluate(
     words: int | None = None,
     config: Settings | StrPath | None = None,
     jobs: int | None = None,
+    client: Any = None,
 ) -> dict[str, Any]:
     """Do what `asm evaluate` does, and return what it writes to results.json.
 
@@ -49,7 +51,7 @@ def evaluate(
     print(results["systems"]["asm"]["auc"])
     """
     plan = Plan(systems, controls, folds, words, settings_from(config))
-    return run(read_corpus(tags, artists), Path(output), plan, Workers(jobs))[0]
+    return run(read_corpus(tags, artists), Path(output), plan, Workers(jobs, client=client))[0]
 
 
 def run(
@@ -63,24 +65,29 @@ def run(
     fold_of = assign_folds(songs, plan.folds)
     testable(songs, fold_of)  # fails now, and not after the features
 
-    workspace = Workspace(output / "work")
-    workspace.configure(plan.settings)
-    outcomes = workspace.extract_features(songs, workers)
-    workspace.remove_unused_features()
-    listed_as = {song.name: song.listed_as for song in songs}
-    songs, targets = workspace.songs, testable(workspace.songs, fold_of)
-    targets.log_left_out()
-    predictions = cross_validate(workspace, fold_of, systems, targets.tags, workers)
+    with locked(output):
+        workspace = Workspace(output / "work")
+        workspace.configure(plan.settings)
+        outcomes = workspace.extract_features(songs, workers)
+        workspace.remove_unused_features()
+        listed_as = {song.name: song.listed_as for song in songs}
+        songs, targets = workspace.songs, testable(workspace.songs, fold_of)
+        targets.log_left_out()
+        predictions = cross_validate(workspace, fold_of, systems, targets.tags, workers)
 
-    protocol = {"songs": len(songs), "artists": len(set(targets.groups)) if filtered else None, "folds": plan.folds}
-    failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
-    results = protocol | {"failed": failures, "left_out": targets.left_out} | measure(targets, predictions, plan.words)
-    files = Experiment(output)
-    for system, (scores, _) in predictions.items():
-        rows = zip(songs, scores.round(6).tolist(), strict=True)
-        table = ((listed_as[song.name], *pair) for song, row in rows for pair in zip(targets.tags, row, strict=True))
-        files.put(f"scores.{system}.tsv", format_table(table))
-    files.put("folds.tsv", format_table((listed_as[song.name], fold_of[song.name]) for song in songs))
-    files.put("results.json", json.dumps(results, indent=1) + "\n")
-    files.put(REPORT, render(results, targets, predictions))
+        protocol = {"songs": len(songs), "artists": len(set(targets.groups)) if filtered else None, "folds": plan.folds}
+        failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
+        results = (
+            protocol | {"failed": failures, "left_out": targets.left_out} | measure(targets, predictions, plan.words)
+        )
+        files = Experiment(output)
+        for system, (scores, _) in predictions.items():
+            rows = zip(songs, scores.round(6).tolist(), strict=True)
+            table = (
+                (listed_as[song.name], *pair) for song, row in rows for pair in zip(targets.tags, row, strict=True)
+            )
+            files.put(f"scores.{system}.tsv", format_table(table))
+        files.put("folds.tsv", format_table((listed_as[song.name], fold_of[song.name]) for song in songs))
+        files.put("results.json", json.dumps(results, indent=1) + "\n")
+        files.put(REPORT, render(results, targets, predictions))
     return results, outcomes

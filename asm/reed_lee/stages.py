@@ -114,9 +114,9 @@ class ClassifierStages:
             raise HmmkitError(f'{self._exp / mlf(self._last)}: there is no transcript for "{song}"')
         tokens = (models.unit_indices(label.name for label in transcripts[song]) for song in songs)
         counts = count_matrix(map(self._kind.arrange, tokens), len(models.units), self._kind.bigrams)
-        with replacing(self._exp / self._counts_file) as scratch:
+        with replacing(self._exp / self._counts_file) as scratch, scratch.open("wb") as file:
             comment = " a row for each line of features.tsv; unigrams, then bigrams"
-            mmwrite(scratch, counts, comment=comment, symmetry="general")
+            mmwrite(file, counts, comment=comment, symmetry="general")
 
     def _lsa(self) -> None:
         unit_count = len(_models(self._exp, self._last).units)

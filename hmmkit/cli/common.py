@@ -4,7 +4,9 @@ import atexit
 import gc
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -12,7 +14,7 @@ import click
 from hmmkit.errors import HmmkitError, describe
 
 if TYPE_CHECKING:
-    from hmmkit.jobs import Outcome, Workers
+    from hmmkit.jobs import Outcome
 
 SOME_FAILED = 3  # the exit code when the rest were done; 1 is for no result, and 2 for wrong usage
 
@@ -39,6 +41,8 @@ class Command(click.Command):
             raise
         except (HmmkitError, OSError) as error:
             raise click.ClickException(describe(error)) from None
+        except MemoryError as error:
+            raise click.ClickException(f"out of memory; try fewer --jobs or shorter recordings. {error}") from None
 
 
 class Commands(Command, click.Group):
@@ -65,10 +69,25 @@ def finish(outcomes: "Sequence[Outcome[Any]]") -> None:
         raise click.exceptions.Exit(1 if failed == len(outcomes) else SOME_FAILED)
 
 
-def _workers(context: click.Context, parameter: click.Parameter, jobs: int | None) -> "Workers":
-    from hmmkit.jobs import Workers
+def jobs_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a command --jobs and --scheduler, which reach it as the one argument `workers`."""
 
-    return Workers(jobs, _progress if sys.stderr.isatty() else None)
+    @click.option("--jobs", "-j", type=click.IntRange(min=1), metavar="N", help="Threads to use [default: all cores].")
+    @click.option(
+        "--scheduler",
+        metavar="ADDRESS",
+        envvar="HMMKIT_SCHEDULER",
+        help="Work on this Dask cluster, which must share your folders.",
+    )
+    @wraps(command)
+    def with_workers(jobs: int | None, scheduler: str | None, **arguments: Any) -> Any:
+        from hmmkit.cluster import connect
+        from hmmkit.jobs import Workers
+
+        with connect(scheduler) if scheduler else nullcontext() as client:
+            return command(workers=Workers(jobs, _progress if sys.stderr.isatty() else None, client), **arguments)
+
+    return with_workers
 
 
 def _progress(results: Iterable[object], total: int, title: str) -> Iterator[object]:
@@ -77,14 +96,3 @@ def _progress(results: Iterable[object], total: int, title: str) -> Iterator[obj
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         yield from bar.track(results, total, description=title)
-
-
-jobs_option = click.option(
-    "--jobs",
-    "-j",
-    "workers",
-    type=click.IntRange(min=1),
-    metavar="N",
-    callback=_workers,
-    help="Threads to use [default: all cores].",
-)

@@ -16,7 +16,7 @@ _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 
 
 def _search_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
+    options: list[Any] = [
         click.option("--lexicon", metavar="FILE", help="Pronunciations to add to the model's."),
         click.option("--adapt", metavar="LIST", help='Any of cmllr,mllr,map, or "none" [default: cmllr].'),
         click.option("--beam", type=_ABOVE_ZERO, metavar="X", help="It widens by itself if no path is left."),

@@ -16,7 +16,7 @@ commands_option = click.option("--run-commands", is_flag=True, help="Run the she
 
 
 def _training_options(command: Callable[..., None]) -> Callable[..., None]:
-    options = [
+    options: list[Any] = [
         click.option("--lexicon", metavar="FILE", help="Pronunciations, in CMUdict's, Kaldi's or HTK's form."),
         click.option("--whole-words", "kind", flag_value="words", default=None, help="An HMM a word, and no lexicon."),
         click.option(

@@ -23,6 +23,7 @@ _UNKNOWN_SIZES = range(0x7F00_0000, 0x8000_1000), range(0xFFFF_0000, 1 << 64)  #
 _SIZE_SLACK = 64  # bytes; some writers count the header among the data
 _LENGTH_SLACK = 0.25  # seconds; stated lengths may include an encoder's padding
 _MP3_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\t\v\r\x0f]|VBRI.{10})(....)", re.DOTALL)
+MAX_HOURS = 24
 _MP3_JUNK_PACKETS = 4  # tags at the end of an MP3, or where two were joined, reach the decoder as packets
 
 
@@ -30,7 +31,16 @@ def decode(path: Path) -> Blocks:
     """Blocks of (samples, channels) float32, each with its rate. Messages leave out the file's name."""
     with path.open("rb") as file:
         head = file.read(1024)
-        yield from (_libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file, head))
+        blocks = _libsndfile_blocks(path, head) if _suits_libsndfile(head, file) else _ffmpeg_blocks(file, head)
+        seconds = 0.0
+        for block, rate in blocks:
+            _require_length(seconds := seconds + len(block) / rate)
+            yield block, rate
+
+
+def _require_length(seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise HmmkitError(f"it lasts more than the limit of {MAX_HOURS} hours; cut it into parts")
 
 
 def _suits_libsndfile(head: bytes, file: BinaryIO) -> bool:
@@ -56,6 +66,7 @@ def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
         raise HmmkitError(f"the header is damaged or the encoding is unknown ({error.error_string})") from None
     with sound:
         _require_stated_size(sound.extra_info)
+        _require_length(sound.frames / sound.samplerate)
         count = 0
         try:
             while len(block := sound.read(min(_BLOCK, sound.frames - count), "float32", always_2d=True)):
@@ -102,6 +113,7 @@ def _ffmpeg_blocks(file: BinaryIO, head: bytes) -> Blocks:
         if not container.streams.audio:
             raise HmmkitError("the file has no audio track")
         position, seconds, stated = file.tell(), 0.0, _stated_seconds(container, file)
+        _require_length(stated)
         file.seek(position)
         try:
             for block, rate in _gathered(_decoded_frames(container)):

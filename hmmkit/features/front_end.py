@@ -15,6 +15,7 @@ from hmmkit.features.settings import FeatureSettings
 from hmmkit.features.statics import Statics
 from hmmkit.files import StrPath
 
+MAX_FEATURE_BYTES = 2 << 30
 _BLOCK = 1 << 18  # samples at a time, so that the steps' temporary arrays stay in cache
 
 
@@ -33,7 +34,7 @@ class FrontEnd:
 
     def file(self, path: StrPath) -> Floats:
         """The features of an audio file, which is read and resampled a block at a time."""
-        return self._whole(block.samples for block in read_blocks(path, self.settings.rate))
+        return self._whole((block.samples for block in read_blocks(path, self.settings.rate)), f"{path}: ")
 
     def compute(self, samples: ArrayLike) -> Floats:
         """The features of mono samples at settings.rate: floats with full scale at 1, int16 or int32."""
@@ -43,9 +44,16 @@ class FrontEnd:
         """Start on a recording whose samples will come in pieces."""
         return FeatureStream(self.settings, self._statics)
 
-    def _whole(self, pieces: Iterable[ArrayLike]) -> Floats:
-        stream = self.stream()
-        return np.concatenate([*map(stream.push, pieces), stream.finish()])
+    def _whole(self, pieces: Iterable[ArrayLike], name: str = "") -> Floats:
+        stream, parts, samples = self.stream(), [], 0
+        for piece in pieces:
+            samples += np.size(piece)
+            if self.settings.frame_count(samples) * self.settings.width * 4 > MAX_FEATURE_BYTES:
+                raise HmmkitError(
+                    f"{name}its features would pass the limit of {MAX_FEATURE_BYTES >> 30} GB; cut it into parts"
+                )
+            parts.append(stream.push(piece))
+        return np.concatenate([*parts, stream.finish()])
 
 
 class FeatureStream:

@@ -61,7 +61,7 @@ class FeatureSettings:
                 raise HmmkitError(f'{key} is "{getattr(self, key)}", but must be one of {choices}')
         require_range(self, "rate", low=LOWEST_RATE, high=HIGHEST_RATE)
         require_range(self, "window", low=4 / self.rate, high=_LONGEST_FFT / self.rate)
-        require_range(self, "hop", low=1 / self.rate, high=10)
+        require_range(self, "hop", low=max(1 / self.rate, self.window / 256), high=10)
         require_range(self, "fft_size", low=self.window_samples, high=_LONGEST_FFT)
         if self.fft_size is not None and self.fft_size & (self.fft_size - 1):
             raise HmmkitError(f"fft_size is {self.fft_size}, but must be a power of two")

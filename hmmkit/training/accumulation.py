@@ -22,7 +22,9 @@ from hmmkit.training.viterbi import BestAlignment
 Method = Literal["baum-welch", "viterbi"]
 
 _METHODS: dict[Method, Any] = {"baum-welch": ForwardBackward, "viterbi": BestAlignment}
-_CHUNK_FRAMES = 20_000  # enough that adding a chunk's statistics costs little beside collecting them
+# A chunk's statistics are summed where they are collected. It is large enough that sending and adding them costs
+# little, and small enough that there are chunks for all the workers.
+_CHUNKS, _CHUNK_FRAMES, _MOST_CHUNK_FRAMES = 24, 20_000, 500_000
 
 
 class Utterance(NamedTuple):
@@ -99,9 +101,11 @@ class Accumulator:
 
 def chunks_of(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
     """Runs of utterances that depend only on their names and lengths."""
-    chunks, frames = list[list[Utterance]](), _CHUNK_FRAMES
-    for utterance in sorted(utterances, key=lambda each: each.name):
-        if frames >= _CHUNK_FRAMES:
+    ordered = sorted(utterances, key=lambda each: each.name)
+    size = min(max(sum(len(each.frames) for each in ordered) // _CHUNKS, _CHUNK_FRAMES), _MOST_CHUNK_FRAMES)
+    chunks, frames = list[list[Utterance]](), size
+    for utterance in ordered:
+        if frames >= size:
             chunks.append([])
             frames = 0
         chunks[-1].append(utterance)
