@@ -1,5 +1,8 @@
 from .decoder import Decoder as Decoder
 from .decoder import Search as Search
+from .labelling import LabelStyle as LabelStyle
+from .labelling import language_scores as language_scores
+from .labelling import path_labels as path_labels
 from .lattice import Hypothesis as Hypothesis
 from .lattice import Lattice as Lattice
 from .path import BestPath as BestPath

@@ -72,6 +72,12 @@ class Lattice(WordNetwork):
                     heapq.heappush(queue, (-total - ahead[target], -next(ticks), target, longer, total, (link, trail)))
         return found
 
+    def along(self, links: Sequence[int]) -> WordNetwork:
+        """The words and weights of one path, such as a hypothesis's, as a network to align."""
+        steps, chosen = np.arange(len(links) + 1), list(links)
+        words, weights = self.words[chosen], self.weights[chosen]
+        return WordNetwork(steps[:-1], steps[1:], words, weights, self.vocabulary, len(steps), 0, len(links))
+
     def posteriors(self, scale: float | None = None) -> Floats:
         """The probability of each link. Scores are first multiplied by `scale`, by default 1 / lm_scale."""
         scores = self.scores * (1 / max(self.lm_scale, 1.0) if scale is None else scale)
@@ -158,10 +164,7 @@ class Lattice(WordNetwork):
 
     @cached_property
     def _leaving(self) -> list[list[int]]:
-        leaving = [list[int]() for _ in range(self.junctions)]
-        for link, source in enumerate(self.sources.tolist()):
-            leaving[source].append(link)
-        return leaving
+        return self.leaving()
 
     def _sweep(self, scores: Floats, combine: Callable[[float, float], float], backward: bool) -> list[float]:
         """Combine the scores of all paths from the start to each junction, or from each to the end."""

@@ -95,7 +95,7 @@ class BestPath:
 
     @cached_property
     def states(self) -> list[Span]:
-        """Named as in "ah[2]". Each has the transition that entered it, and a unit's last also has the exit."""
+        """Named as in "ah[2]". Each has the transition that leaves it, and a unit's first also has the entry."""
         entries, nodes, starts, ends = self.stays()
         network, models, scores = self.graph.network, self.models, self._acoustic_scores
         sizes = np.where(network.units == NONE, 0, np.diff(models.offsets)[models.hmm_of_unit[network.units]])
@@ -106,7 +106,8 @@ class BestPath:
             for unit, number in zip(network.units[links].tolist(), nodes - first_nodes[links] + 2, strict=True)
         ]
         arcs = self.records["arc"]
-        entering = np.where(self._links == NONE, models.transitions.logs[self.graph.transitions[arcs]], 0.0)
+        opening = (self._links == NONE) & (arcs < self.graph.offsets[network.junctions])
+        entering = np.where(opening, models.transitions.logs[self.graph.transitions[arcs]], 0.0)
         before = np.append(scores - entering, self.score)
         return _spans(names, starts, ends, before[entries + 1] - before[entries])
 

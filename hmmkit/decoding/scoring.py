@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,12 +16,15 @@ Pair = tuple[str | None, str | None]  # what was said and what was recognised; N
 
 
 class Costs(NamedTuple):
+    """Working back from the end, ties go to a pair of words and then to a deletion, or with `deletions_first` to it."""
+
     substitution: int = 1
     insertion: int = 1
     deletion: int = 1
+    deletions_first: bool = False
 
 
-EDIT_COSTS, HTK_COSTS, NIST_COSTS = Costs(), Costs(10, 7, 7), Costs(4, 3, 3)
+EDIT_COSTS, HTK_COSTS, NIST_COSTS = Costs(), Costs(10, 7, 7), Costs(4, 3, 3, deletions_first=True)
 
 
 class ErrorCounts(NamedTuple):
@@ -29,6 +32,16 @@ class ErrorCounts(NamedTuple):
     substitutions: int = 0
     deletions: int = 0
     insertions: int = 0
+
+    @classmethod
+    def of(cls, pairs: Sequence[Pair]) -> Self:
+        """The counts of an alignment."""
+        kinds = [3 if said is None else 2 if heard is None else said != heard for said, heard in pairs]
+        return cls(*map(kinds.count, range(4)))
+
+    @classmethod
+    def total(cls, counts: Sequence[Self]) -> Self:
+        return cls(*map(sum, zip(*counts, strict=True)))
 
     @property
     def words(self) -> int:
@@ -59,7 +72,7 @@ class WordErrors:
 
     @cached_property
     def by_utterance(self) -> dict[str, ErrorCounts]:
-        return {name: _count(pairs) for name, pairs in self.alignments.items()}
+        return {name: ErrorCounts.of(pairs) for name, pairs in self.alignments.items()}
 
     @cached_property
     def by_speaker(self) -> dict[str, ErrorCounts]:
@@ -67,11 +80,11 @@ class WordErrors:
         groups = dict[str, list[ErrorCounts]]()
         for name, counts in self.by_utterance.items():
             groups.setdefault(self.speakers.get(name, name), []).append(counts)
-        return {speaker: _sum(groups[speaker]) for speaker in sorted(groups)}
+        return {speaker: ErrorCounts.total(groups[speaker]) for speaker in sorted(groups)}
 
     @cached_property
     def total(self) -> ErrorCounts:
-        return _sum(list(self.by_utterance.values()))
+        return ErrorCounts.total(list(self.by_utterance.values()))
 
     @property
     def rate(self) -> float:
@@ -111,11 +124,11 @@ def word_errors(
 
 
 def align_words(reference: Sequence[str], hypothesis: Sequence[str], costs: Costs = EDIT_COSTS) -> list[Pair]:
-    """The alignment of least cost. Working back from the end, ties go to a pair of words, then to an insertion."""
+    """The alignment of least cost."""
     if isinstance(reference, str) or isinstance(hypothesis, str):
         raise HmmkitError("a transcript must be a list of words, not a string; split it")
-    if not all(isinstance(cost, int) and 0 < cost <= 1000 for cost in costs):
-        raise HmmkitError(f"the costs are {tuple(costs)}, but must be whole numbers from 1 to 1000")
+    if not all(isinstance(cost, int) and 0 < cost <= 1000 for cost in costs[:3]):
+        raise HmmkitError(f"the costs are {costs[:3]}, but must be whole numbers from 1 to 1000")
     if list(reference) == list(hypothesis):
         return list(zip(reference, hypothesis, strict=True))
     if len(reference) * len(hypothesis) > MAX_CELLS:
@@ -124,25 +137,18 @@ def align_words(reference: Sequence[str], hypothesis: Sequence[str], costs: Cost
     heard = np.array([numbers.setdefault(word, len(numbers)) for word in hypothesis], np.int32)
     # Each cost is kept less that of inserting every word so far, so a run of insertions is a running minimum.
     row, moves = np.zeros(len(heard) + 1, np.int32), np.empty((len(reference), len(heard)), np.uint8)
-    substitution, insertion, deletion = np.array(costs, np.int32)
+    substitution, insertion, deletion = np.array(costs[:3], np.int32)
     for word, move in zip(reference, moves, strict=True):
         paired = row[:-1] + ((heard != numbers.get(word, -1)) * substitution - insertion)
         row += deletion
-        np.minimum(row[1:], paired, out=row[1:])
+        deleted = row[1:].copy()
+        np.minimum(deleted, paired, out=row[1:])
         np.minimum.accumulate(row, out=row)
-        np.left_shift((paired != row[1:]).view(np.uint8), (row[:-1] != row[1:]).view(np.uint8), out=move)
+        np.add((paired == row[1:]).view(np.uint8), (deleted == row[1:]).view(np.uint8) << 1, out=move)
+    steps = 1, 0, 2, 2 * costs.deletions_first  # by which of a pair and a deletion are best: insert, pair, delete
     pairs, said, recognised = list[Pair](), len(reference), len(hypothesis)
     while said or recognised:
-        step = moves[said - 1, recognised - 1] if said and recognised else 2 if said else 1  # pair, insert, delete
+        step = steps[moves[said - 1, recognised - 1]] if said and recognised else 2 if said else 1
         said, recognised = said - int(step != 1), recognised - int(step != 2)
         pairs.append((reference[said] if step != 1 else None, hypothesis[recognised] if step != 2 else None))
     return pairs[::-1]
-
-
-def _count(pairs: Sequence[Pair]) -> ErrorCounts:
-    kinds = Counter(3 if said is None else 2 if heard is None else int(said != heard) for said, heard in pairs)
-    return ErrorCounts(*(kinds[kind] for kind in range(4)))
-
-
-def _sum(counts: Sequence[ErrorCounts]) -> ErrorCounts:
-    return ErrorCounts(*map(sum, zip(*counts, strict=True)))

@@ -1,11 +1,13 @@
 """Pronouncing dictionaries in the forms of CMUdict, Kaldi and HTK."""
 
 import re
+from collections.abc import Container
+from functools import cache, partial
 from itertools import chain
 
 from hmmkit.errors import HmmkitError, all_of
 from hmmkit.files import StrPath, read_text, write_text
-from hmmkit.formats.strings import STRING, quote, unquote
+from hmmkit.formats.strings import STRING, escape, quote, unquote, unquote_if_whole
 from hmmkit.language.lexicon import Lexicon, Pronunciation
 
 _WORD = re.compile(rf"\s*({STRING})(?!\S)")
@@ -25,7 +27,7 @@ def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
     """
     entries, doubtful, faults = list[Pronunciation](), list[int](), list[str]()
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        fields, output, probability = line.split(), None, 1.0
+        fields, output = line.split(), None
         if fields and _SPECIAL.search(line):
             if fields[0].startswith(";;;") or not fields[0].strip("#"):
                 continue
@@ -34,14 +36,9 @@ def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
             fields, output = _fields(line)
         if not fields:
             continue
-        word, phones = fields[0], fields[1:]
-        if numbered_variants and word.endswith(")"):
-            word = _VARIANT.sub("", word)
-        if phones and phones[0][0] in _NUMBER_STARTS and _DECIMAL.fullmatch(phones[0]):
-            probability = float(phones[0].replace(",", "."))
-            while phones and _DECIMAL.fullmatch(phones[0]):  # any further numbers are about silence
-                del phones[0]
-        entries.append(Pronunciation(word, tuple(phones), probability, output, number))
+        if numbered_variants and fields[0].endswith(")"):
+            fields[0] = _VARIANT.sub("", fields[0])
+        entries.append(_entry(fields, output, number))
     entries = _with_whole_probabilities(_without_comments(entries, doubtful))
     for entry in entries:
         if not entry.phones and entry.output is None:
@@ -69,15 +66,68 @@ def write_lexicon(path: StrPath, lexicon: Lexicon) -> None:
     write_text(path, "".join(lines))
 
 
-def _fields(line: str) -> tuple[list[str], str | None]:
-    """The word and what follows it, and the output, of a line that has quotes, brackets or a comment."""
-    if match := _WORD.match(line):
+def read_dictionary(
+    path: StrPath, words: Container[str] | None = None, *, comments: str = "", skipped: int = 0, raw: bool = False
+) -> Lexicon:
+    """Read the same lines as HTK's tools do: WORD(2) is a word of its own, and a word needs no phones.
+
+    Given `words`, only their lines are parsed, which is far quicker. The first `skipped` lines are passed over, as
+    are those that start with one of `comments`. With `raw`, quotes and backslashes are plain characters.
+    """
+    entries = []
+    for number, line in enumerate(read_text(path).split("\n")[skipped:], skipped + 1):
+        if not (fields := line.split(None, 1)) or fields[0][0] in comments:
+            continue
+        if words is not None and fields[0] not in words and fields[0][0] not in "\"'" and "\\" not in fields[0]:
+            continue
+        fields, output = line.split(), None
+        if _SPECIAL.search(line):
+            word, output, rest = _word_and_output(line, raw)
+            fields = [word, *(rest.split() if raw else map(unquote_if_whole, rest.split()))]
+        if words is None or fields[0] in words:
+            entries.append(_entry(fields, output, number))
+    return Lexicon(_with_whole_probabilities(entries), str(path))
+
+
+def write_dictionary(
+    path: StrPath, lexicon: Lexicon, *, outputs: bool = True, probabilities: bool = True, ascii_only: bool = False
+) -> None:
+    """Write in columns, as HDMan does. With `ascii_only`, other characters become octal bytes."""
+    spell, lines = cache(partial(escape, ascii_only=ascii_only)), []
+    for word, phones, probability, output, _ in lexicon.entries:
+        fields = [spell(word).ljust(15)]
+        if outputs:
+            fields.append(("[" + spell(word if output is None else output).replace("]", "\\]") + "]").ljust(15))
+        if probabilities:
+            fields.append(f"{probability:f}" if probability >= 1e-6 else f"{probability:e}")
+        lines.append(" ".join([*fields, *map(spell, phones)]) + "\n")
+    write_text(path, "".join(lines))
+
+
+def _entry(fields: list[str], output: str | None, line: int) -> Pronunciation:
+    phones, probability = fields[1:], 1.0
+    if phones and phones[0][:1] in _NUMBER_STARTS and _DECIMAL.fullmatch(phones[0]):
+        probability = float(phones[0].replace(",", "."))
+        while phones and _DECIMAL.fullmatch(phones[0]):  # any further numbers are about silence
+            del phones[0]
+    return Pronunciation(fields[0], tuple(phones), probability, output, line)
+
+
+def _word_and_output(line: str, raw: bool = False) -> tuple[str, str | None, str]:
+    """And the rest of the line."""
+    if not raw and (match := _WORD.match(line)):
         word, rest = unquote(match[1]), line[match.end() :]
     else:
         word, _, rest = " ".join(line.split()).partition(" ")
     output = None
     if match := _OUTPUT.match(rest):
         output, rest = match[1] and unquote(f'"{match[1]}"'), rest[match.end() :]
+    return word, output, rest
+
+
+def _fields(line: str) -> tuple[list[str], str | None]:
+    """The word and what follows it, and the output, of a line that has quotes, brackets or a comment."""
+    word, output, rest = _word_and_output(line)
     fields = rest.split()
     if "#" in fields[1:-1]:  # alone or last, it is a phone
         del fields[fields.index("#", 1) :]

@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 
 import numpy as np
 
-from hmmkit.arrays import Floats
+from hmmkit.arrays import Floats, Ints
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath, read_text, write_text
 from hmmkit.formats.strings import STRING, quote, unquote
@@ -70,41 +71,61 @@ def write_slf(
     *,
     header: Mapping[str, str] | None = None,
     times: Floats | None = None,
-    scores: Mapping[str, Floats] | None = None,
+    scores: Mapping[str, Floats | Sequence[str]] | None = None,
+    variants: Sequence[int] | None = None,
+    weighted: bool = True,
+    words_on_links: bool = False,
 ) -> None:
-    """Write a network with its words on nodes, as HVite wants them.
+    """Write a network with its words on nodes, as HVite wants them, and with its weights if `weighted`.
 
-    A lattice also has a time in seconds for each junction, and further `scores` for each link, by field name.
+    A lattice also has a time in seconds for each junction, further `scores` for each link, by field name, and
+    for each entry of the vocabulary the number of its pronunciation.
     """
-    network_size, names = network.junctions, [*map(quote, network.vocabulary), _NO_WORD]
-    # A junction that is entered by one word alone is that word's node. Any other gets a node for each word before it.
-    pairs, pair_of = np.unique(network.targets * np.int64(len(names)) + network.words % len(names), return_inverse=True)
-    entered, words = np.divmod(pairs, len(names))
-    alone = (np.bincount(entered, minlength=network_size)[entered] == 1) & (entered != network.start)
-    extra = ~alone & (words != len(names) - 1)
-    node_words = np.append(np.full(network_size, NONE), words[extra])
+    names = [f" W={quote(word)}" for word in network.vocabulary]
+    if variants is not None:
+        names = [f"{name} v={variant}" for name, variant in zip(names, variants, strict=True)]
+    names.append(f" W={_NO_WORD}")
+    on_nodes = np.full_like(network.words, NONE) if words_on_links else network.words
+    targets, node_words, junction_of, joins = _nodes(network, on_nodes)
+
+    columns = [[f" S={source} E={target}" for source, target in zip(network.sources.tolist(), targets, strict=True)]]
+    if words_on_links:
+        columns.append([names[word] for word in network.words.tolist()])
+    for name, values in {**(scores or {}), **({"l": network.weights} if weighted else {})}.items():
+        texts = map("{:.6f}".format, values.tolist()) if isinstance(values, np.ndarray) else values
+        columns.append([text and f" {name}={text}" for text in texts])
+    links = [*map("".join, zip(*columns, strict=True)), *(f" S={source} E={target}" for source, target in joins)]
+    lines = ["VERSION=1.0", *(f"{name}={quote(value)}" for name, value in (header or {}).items())]
+    lines.append(f"N={len(junction_of)} L={len(links)}")
+    for node, (junction, word) in enumerate(zip_longest(junction_of, node_words, fillvalue=NONE)):
+        time = "" if times is None else f" t={round(float(times[junction]), 6)}"
+        lines.append(f"I={node}{time}{'' if words_on_links else names[word]}")
+    lines += (f"J={number}{link}" for number, link in enumerate(links))
+    write_text(path, "\n".join(lines) + "\n")
+
+
+def _nodes(network: WordNetwork, link_words: Ints) -> tuple[list[int], list[int], list[int], list[tuple[int, int]]]:
+    """The node that each link enters, each node's word and junction, and the empty links that join them up.
+
+    A junction that is entered by one word alone is that word's node. Any other gets a node for each word before it.
+    """
+    size, stride = network.junctions, np.int64(len(network.vocabulary) + 1)
+    pairs, pair_of = np.unique(network.targets * stride + link_words % stride, return_inverse=True)
+    entered, words = np.divmod(pairs, stride)
+    alone = (np.bincount(entered, minlength=size)[entered] == 1) & (entered != network.start)
+    extra = ~alone & (words != stride - 1)
+    node_words = np.append(np.full(size, NONE), words[extra])
     node_words[entered[alone]] = words[alone]
-    targets = np.where(extra, network_size + np.cumsum(extra) - 1, entered)[pair_of]
-    junction_of = [*range(network_size), *entered[extra].tolist()]
-    joins = list(enumerate(junction_of))[network_size:]
+    targets = np.where(extra, size + np.cumsum(extra) - 1, entered)[pair_of]
+    junction_of = [*range(size), *entered[extra].tolist()]
+    joins = list(enumerate(junction_of))[size:]
     if (network.targets == network.start).any():
         joins.append((len(junction_of), network.start))
         junction_of.append(network.start)
     if (network.sources == network.end).any():
         joins.append((network.end, len(junction_of)))
         junction_of.append(network.end)
-
-    columns = {**(scores or {}), "l": network.weights}
-    row = "S={} E={} " + " ".join(f"{name}={{:.6f}}" for name in columns)
-    links = list(map(row.format, *(column.tolist() for column in (network.sources, targets, *columns.values()))))
-    links += (f"S={source} E={target}" for source, target in joins)
-    lines = ["VERSION=1.0", *(f"{name}={quote(value)}" for name, value in (header or {}).items())]
-    lines.append(f"N={len(junction_of)} L={len(links)}")
-    for node, junction in enumerate(junction_of):
-        time = "" if times is None else f" t={round(float(times[junction]), 6)}"
-        lines.append(f"I={node}{time} W={names[node_words[node] if node < len(node_words) else NONE]}")
-    lines += (f"J={number} {link}" for number, link in enumerate(links))
-    write_text(path, "\n".join(lines) + "\n")
+    return targets.tolist(), node_words.tolist(), junction_of, joins
 
 
 def _fields(line: str) -> dict[str, str]:

@@ -8,6 +8,7 @@ from hmmkit.errors import HmmkitError
 STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|(?!["'])(?:[^\s\\]|\\.)++"""
 
 _WORD = re.compile(rf"({STRING})(?!\S)|\S+")
+_WHOLE, _SPACE = re.compile(STRING), re.compile(r"\s")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
 _NEEDS_QUOTES = re.compile(r"""^["']|\s|^$""")
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ufeff\udc80-\udcff]")
@@ -48,6 +49,17 @@ def quote(name: str, mark: str = "", *, ascii_only: bool = False) -> str:
     if mark:
         escaped = escaped.replace(mark, "\\" + mark)
     return mark + (_NOT_PRINTABLE_ASCII if ascii_only else _UNPRINTABLE).sub(_octal, escaped) + mark
+
+
+def unquote_if_whole(word: str) -> str:
+    """As unquote, but a word with an unmatched quote or backslash, such as 'EM, stands for itself."""
+    return unquote(word) if _WHOLE.fullmatch(word) else word
+
+
+def escape(name: str, *, ascii_only: bool = False) -> str:
+    """A word with no spaces that reads back as `name`, by backslashes alone."""
+    escaped = (_NOT_PRINTABLE_ASCII if ascii_only else _UNPRINTABLE).sub(_octal, name.replace("\\", "\\\\"))
+    return "\\" * name.startswith(('"', "'")) + _SPACE.sub(_octal, escaped)
 
 
 def _octal(match: re.Match[str]) -> str:

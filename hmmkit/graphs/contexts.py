@@ -1,7 +1,7 @@
 """Finding the units that stand for phones in context, by HTK's names: l-c+r, c+r, l-c and c."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
 import numpy as np
@@ -73,3 +73,9 @@ class Inventory:
 
     def lacking(self, code: int) -> str:
         return unit_name(*(self.phones[index] for index in np.unravel_index(-2 - code, self.triphones.shape)))
+
+
+def covers(models: ModelSet, context: Context, pronunciations: Iterable[Sequence[str]]) -> bool:
+    """Whether the models have every unit that these words need, as far as each word alone decides them."""
+    inventory = Inventory(models, context, None)
+    return all(inventory.sound(name) is not None for phones in pronunciations for name in inventory.names(phones))

@@ -49,9 +49,9 @@ def test_states_have_names_times_and_scores():
     path = Decoder(models, transcript_graph(models, "a"), detail="states").decode([[0], [0], [10], [20], [20]])
     density, stay, move = -0.5 * np.log(2 * np.pi), np.log(0.6), np.log(0.4)
     expected = [
-        ("a[2]", 0, 2, 2 * density + stay),
+        ("a[2]", 0, 2, 2 * density + stay + move),
         ("a[3]", 2, 3, move + density),
-        ("a[4]", 3, 5, 2 * move + 2 * density + stay),
+        ("a[4]", 3, 5, move + 2 * density + stay),
     ]
     assert path.states == [pytest.approx(span) for span in expected]
 

@@ -27,7 +27,9 @@ def test_the_alignment_costs_least(rng, costs):
         pairs = align_words(said, heard, costs)
         assert [a for a, _ in pairs if a] == said and [b for _, b in pairs if b] == heard
         total = word_errors({"u": said}, {"u": heard}, costs=costs).total
-        assert np.dot(costs, [total.substitutions, total.insertions, total.deletions]) == least_cost(said, heard, costs)
+        assert np.dot(costs[:3], [total.substitutions, total.insertions, total.deletions]) == least_cost(
+            said, heard, costs
+        )
 
 
 def test_speakers_confusions_and_missing_hypotheses():

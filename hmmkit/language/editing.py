@@ -1,0 +1,163 @@
+"""Editing sequences of phones, and dictionaries by the commands of HDMan's scripts."""
+
+import re
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from hmmkit.errors import HmmkitError
+from hmmkit.language.lexicon import Lexicon, Pronunciation
+
+# The fewest and the most arguments of each command. None marks one of HTK's that is left out.
+Arities = Mapping[str, tuple[int, int | None] | None]
+
+DICTIONARY_EDITS: Arities = {
+    **dict.fromkeys(["IR", "LP", "LW", "UP", "UW"], (0, 0)),
+    **dict.fromkeys(["AS", "DD", "DP", "DW"], (1, None)),
+    **dict.fromkeys(["MP", "RP", "RW", "SP"], (2, None)),
+    **{"RS": (1, 1), "LC": (0, 1), "RC": (0, 1), "TC": (0, 2)},
+    **dict.fromkeys(["CR", "DC", "DS", "FW"]),
+}
+
+_STRESS = re.compile(r"(?<=.)[0-9]\Z")
+
+_Phones = tuple[str, ...]
+
+
+class Edit(NamedTuple):
+    """A line of an edit script. `place` starts any message about it, as in "mkphones.led:3: "."""
+
+    command: str
+    arguments: tuple[str, ...] = ()
+    place: str = ""
+
+
+def base_phone(name: str) -> str:
+    """A unit's name without its contexts.
+
+    >>> base_phone("k-ae+t")
+    'ae'
+    """
+    rest = name.split("-", 1)[-1]
+    return rest.rsplit("+", 1)[0] or name
+
+
+def in_context(edit: Edit, names: Sequence[str], boundaries: Container[str], passed: Container[str] = ()) -> list[str]:
+    """The names with their left (LC), right (RC) or both (TC) neighbours. The arguments stand beyond the ends.
+
+    A boundary stays as it is and is nobody's neighbour. Names in `passed` are looked past.
+    """
+    first, last = (edit.arguments[0], edit.arguments[-1]) if edit.arguments else ("", "")
+    nothing = [""] * len(names)
+    lefts = nothing if edit.command == "RC" else _previous(names, first, boundaries, passed)
+    rights = nothing if edit.command == "LC" else _previous(names[::-1], last, boundaries, passed)[::-1]
+    return [
+        name if name in boundaries else f"{left and left + '-'}{name}{right and '+' + right}"
+        for left, name, right in zip(lefts, names, rights, strict=True)
+    ]
+
+
+def runs(names: _Phones, wanted: _Phones) -> Iterator[tuple[int, int, bool]]:
+    """Cut the names into [start, end) pieces, each one name or, where the flag is set, a run of `wanted`."""
+    start = 0
+    while start < len(names):
+        found = names[start] == wanted[0] and names[start : start + len(wanted)] == wanted
+        end = start + (len(wanted) if found else 1)
+        yield start, end, found
+        start = end
+
+
+def edit_lexicon(lexicon: Lexicon, edits: Iterable[Edit], boundary: str = "#") -> Lexicon:
+    """Apply HDMan's commands in order, and drop the pronunciations that come out twice.
+
+    >>> stressed = Lexicon([Pronunciation("A", ("AH0",)), Pronunciation("A", ("AH1",))])
+    >>> [entry.phones for entry in edit_lexicon(stressed, [Edit("RS", ("cmu",)), Edit("AS", ("sp",))]).entries]
+    [('AH', 'sp')]
+    """
+    entries = list(lexicon.entries)
+    for edit in edits:
+        entries = _edited(entries, edit, boundary)
+    distinct = dict[tuple[str, _Phones], Pronunciation]()
+    for entry in entries:
+        distinct.setdefault(entry[:2], entry)
+    return Lexicon(distinct.values(), lexicon.source)
+
+
+def merge_lexicons(lexicons: Sequence[Lexicon], words: Iterable[str] | None = None, every: bool = False) -> Lexicon:
+    """The words, sorted, each as the first lexicon that has it says it or, with `every`, as all of them do.
+
+    An entry with no output gets that of its word's first entry, or else the word, so it outlasts a renaming.
+    """
+    entries = list[Pronunciation]()
+    for word in sorted(set().union(*lexicons) if words is None else set(words)):
+        for lexicon in lexicons:
+            if word in lexicon:
+                output = word if (first := lexicon[word][0].output) is None else first
+                entries += (
+                    Pronunciation(*entry[:3], output) if entry.output is None else entry for entry in lexicon[word]
+                )
+                if not every:
+                    break
+    return Lexicon(entries)
+
+
+def _previous(names: Sequence[str], edge: str, boundaries: Container[str], passed: Container[str]) -> list[str]:
+    neighbours, last = [], ""
+    for name in names:
+        neighbours.append(last)
+        if name not in passed:
+            last = "" if name in boundaries else name
+    return [edge, *neighbours[1:]] if names else []
+
+
+def _edited(entries: list[Pronunciation], edit: Edit, boundary: str) -> list[Pronunciation]:
+    command, names, _ = edit
+    match command:
+        case "IR":  # which is for the reader
+            return entries
+        case "AS":
+            lexicon = Lexicon(entries)
+            return [
+                Pronunciation(word, (*entry.phones, silence), *entry[2:])
+                for word in lexicon
+                for entries, silences in ((lexicon[word], names[:1]), (lexicon[word][::-1], names[1:]))  # HTK's order
+                for entry in entries
+                for silence in silences
+            ]
+        case "DD":
+            return [entry for entry in entries if (entry.word, *entry.phones[: len(names) - 1]) != names]
+        case "DW":
+            return [entry for entry in entries if entry.word not in names]
+        case "RW":
+            return [entry._replace(word=names[0]) if entry.word in names[1:] else entry for entry in entries]
+        case "LW" | "UW":
+            recase = str.lower if command == "LW" else str.upper
+            return [Pronunciation(recase(entry.word), *entry[1:]) for entry in entries]
+    change = _phone_edit(edit, boundary, {phone for entry in entries for phone in entry.phones})
+    return [Pronunciation(entry.word, tuple(change(entry.phones)), *entry[2:]) for entry in entries]
+
+
+def _phone_edit(edit: Edit, boundary: str, known: set[str]) -> Callable[[_Phones], Iterable[str]]:
+    command, names, place = edit
+    becomes: dict[str, _Phones]
+    match command:
+        case "LC" | "RC" | "TC":
+            return lambda phones: in_context(edit, phones, (boundary,))
+        case "MP":
+            return lambda phones: (
+                [names[0] if found else phones[at] for at, _, found in runs(phones, names[1:])]
+                if names[1] in phones
+                else phones
+            )
+        case "DP":
+            becomes = dict.fromkeys(names, ())
+        case "RP":
+            becomes = dict.fromkeys(names[1:], names[:1])
+        case "SP":
+            becomes = {names[0]: names[1:]}
+        case "LP" | "UP":
+            becomes = {phone: (phone.lower() if command == "LP" else phone.upper(),) for phone in known}
+        case "RS" if names == ("cmu",):
+            becomes = {phone: (_STRESS.sub("", phone),) for phone in known}
+        case _:
+            raise HmmkitError(f"{place}{' '.join([command, *names])[:40]} is not supported; stress goes with RS cmu")
+    return lambda phones: [new for phone in phones for new in becomes.get(phone, (phone,))]
