@@ -82,15 +82,20 @@ def score_components(packed: Packed, block: Block, state: int, lane: int) -> tup
         for column in range(len(tile)):
             a = _add_square(a, load(tile, column * BLOCK + lane), terms, component, column)
         store(parts, (component - first) * BLOCK + lane, constants[component] - a)
+    return mix_parts(parts, end - first, lane)
 
+
+@helper
+def mix_parts(parts: Floats, size: int, lane: int) -> tuple[Vector, Vector]:
+    """Turn `size` log scores into shares of the best. Returns the best, and the sum of the shares."""
     best = load(parts, lane)
-    if end - first == 1:
-        store(parts, lane, splat(tile, 1.0))
-        return best, splat(tile, 1.0)
-    for part in range(1, end - first):
+    if size == 1:
+        store(parts, lane, splat(parts, 1.0))
+        return best, splat(parts, 1.0)
+    for part in range(1, size):
         best = maximum(load(parts, part * BLOCK + lane), best)
-    total = splat(tile, 0.0)
-    for part in range(end - first):
+    total = splat(parts, 0.0)
+    for part in range(size):
         share = exp(load(parts, part * BLOCK + lane) - best)
         store(parts, part * BLOCK + lane, share)
         total = total + share

@@ -71,6 +71,21 @@ class _Call:
         offset = self.context.cast(self.builder, self.values[1], self.kinds[1], types.intp)
         return self.builder.bitcast(self.builder.gep(data, [offset], inbounds=True), self.type.as_pointer())
 
+    def first_lanes(self) -> Any:
+        """A mask of as many lanes as the third argument says."""
+        whole = ir.VectorType(_INT32, self.kind.lanes)
+        count = self.context.cast(self.builder, self.values[2], self.kinds[2], types.int32)
+        counts = self.shuffle(self.builder.insert_element(whole(ir.Undefined), count, _INT32(0)), [0] * whole.count)
+        return self.builder.icmp_signed("<", whole(list(range(whole.count))), counts)
+
+    def intrinsic(self, name: str, returns: Any, arguments: list[Any], suffix: str = "") -> Any:
+        function = cgutils.get_or_insert_function(
+            self.builder.module,
+            ir.FunctionType(returns, [argument.type for argument in arguments]),
+            f"llvm.{name}.v{self.kind.lanes}f{self.kind.dtype.bitwidth}{suffix}",
+        )
+        return self.builder.call(function, arguments)
+
     def bits(self, value: int) -> Any:
         """An integer vector whose lanes are as wide as the floats."""
         return ir.VectorType(ir.IntType(self.kind.dtype.bitwidth), self.kind.lanes)([value] * self.kind.lanes)
@@ -89,7 +104,12 @@ def _vector_of(*kinds: Any) -> Any:
 def _compiled(generate: Callable[[_Call], Any], returns: Any = _vector_of) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         count = function.__code__.co_argcount
-        typer = [lambda a: returns(a), lambda a, b: returns(a, b), lambda a, b, c: returns(a, b, c)][count - 1]
+        typer = [
+            lambda a: returns(a),
+            lambda a, b: returns(a, b),
+            lambda a, b, c: returns(a, b, c),
+            lambda a, b, c, d: returns(a, b, c, d),
+        ][count - 1]
         type_callable(function)(lambda context: typer)
         lower_builtin(function, *[types.Any] * count)(lambda *call: generate(_Call(*call)))
         return function
@@ -142,17 +162,33 @@ def store(array: Any, offset: Any, vector: Vector) -> None:
     array.reshape(-1)[offset + np.arange(lanes(array))] = vector
 
 
-def _intrinsic(name: str) -> Callable[[_Call], Any]:
-    def generate(call: _Call) -> Any:
-        vectors = [call.vector(position) for position in range(len(call.values))]
-        function = cgutils.get_or_insert_function(
-            call.builder.module,
-            ir.FunctionType(call.type, [call.type] * len(vectors)),
-            f"llvm.{name}.v{call.kind.lanes}f{call.kind.dtype.bitwidth}",
-        )
-        return call.builder.call(function, vectors)
+def _load_some(call: _Call) -> Any:
+    arguments = [call.address(), _INT32(1), call.first_lanes(), call.vector(3)]
+    return call.intrinsic("masked.load", call.type, arguments, ".p0")
 
-    return generate
+
+@_compiled(_load_some)
+def load_some(array: Any, offset: Any, count: Any, fill: Any) -> Vector:
+    """Read no more than `count` elements; the other lanes hold `fill`."""
+    vector, used = splat(array, fill), np.arange(min(count, lanes(array)))
+    vector[used] = array.reshape(-1)[offset + used]
+    return vector
+
+
+def _store_some(call: _Call) -> Any:
+    arguments = [call.vector(3), call.address(), _INT32(1), call.first_lanes()]
+    call.intrinsic("masked.store", ir.VoidType(), arguments, ".p0")
+    return call.context.get_dummy_value()
+
+
+@_compiled(_store_some, lambda array, offset, count, vector: types.none)
+def store_some(array: Any, offset: Any, count: Any, vector: Vector) -> None:
+    """Write no more than the first `count` lanes."""
+    array.reshape(-1)[offset + np.arange(min(count, lanes(array)))] = vector[:count]
+
+
+def _intrinsic(name: str) -> Callable[[_Call], Any]:
+    return lambda call: call.intrinsic(name, call.type, [call.vector(at) for at in range(len(call.values))])
 
 
 @_compiled(_intrinsic("sqrt"))
@@ -165,30 +201,56 @@ def fma(a: Vector, b: Vector, c: Vector) -> Vector:
     return a * b + c
 
 
-def _maximum(call: _Call) -> Any:
-    a, b = call.vector(0), call.vector(1)
-    return call.builder.select(call.builder.fcmp_ordered(">", a, b), a, b)
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
 
 
-@_compiled(_maximum)
+@_compiled(lambda call: _larger(call.builder, call.vector(0), call.vector(1)))
 def maximum(a: Vector, b: Vector) -> Vector:
     """The larger of each pair, and `b` where `a` is NaN."""
     return np.where(a > b, a, b)
 
 
-def _total(call: _Call) -> Any:
-    vector, count = call.values[0], call.kind.lanes
-    while count > 1:
-        count //= 2
-        halves = [call.shuffle(vector, list(range(start, start + count))) for start in (0, count)]
-        vector = call.builder.fadd(*halves)
-    return call.builder.extract_element(vector, _INT32(0))
+def _greater(call: _Call) -> Any:
+    return call.builder.fcmp_ordered(">", call.vector(0), call.vector(1))
 
 
-@_compiled(_total, lambda vector: vector.dtype)
+@_compiled(lambda call: call.builder.select(_greater(call), call.vector(2), call.vector(3)))
+def where_greater(a: Vector, b: Vector, chosen: Vector, otherwise: Vector) -> Vector:
+    return np.where(a > b, chosen, otherwise)
+
+
+def _any_greater(call: _Call) -> Any:
+    mask = ir.IntType(call.kind.lanes)
+    return call.builder.icmp_unsigned("!=", call.builder.bitcast(_greater(call), mask), mask(0))
+
+
+@_compiled(_any_greater, lambda a, b: types.boolean)
+def any_greater(a: Vector, b: Vector) -> bool:
+    return bool((a > b).any())
+
+
+def _across_lanes(combine: Callable[[Any, Any, Any], Any]) -> Callable[[_Call], Any]:
+    def generate(call: _Call) -> Any:
+        vector, count = call.values[0], call.kind.lanes
+        while count > 1:
+            count //= 2
+            halves = [call.shuffle(vector, list(range(start, start + count))) for start in (0, count)]
+            vector = combine(call.builder, *halves)
+        return call.builder.extract_element(vector, _INT32(0))
+
+    return generate
+
+
+@_compiled(_across_lanes(ir.IRBuilder.fadd), lambda vector: vector.dtype)
 def total(vector: Vector) -> Any:
     """The sum of the lanes."""
     return vector.sum()
+
+
+@_compiled(_across_lanes(_larger), lambda vector: vector.dtype)
+def largest(vector: Vector) -> Any:
+    return vector.max()
 
 
 def _power_of_two(call: _Call) -> Any:

@@ -1,0 +1,16 @@
+from .base import BaseHMM as BaseHMM
+from .discrete import CategoricalHMM as CategoricalHMM
+from .discrete import MultinomialHMM as MultinomialHMM
+from .discrete import PoissonHMM as PoissonHMM
+from .functions import Filtered as Filtered
+from .functions import Path as Path
+from .functions import Smoothed as Smoothed
+from .functions import forward as forward
+from .functions import forward_backward as forward_backward
+from .functions import n_best as n_best
+from .functions import viterbi as viterbi
+from .gaussian import GMMHMM as GMMHMM
+from .gaussian import GaussianHMM as GaussianHMM
+from .monitor import ConvergenceMonitor as ConvergenceMonitor
+from .online import OnlineFilter as OnlineFilter
+from .plot import plot_states as plot_states

@@ -1,0 +1,120 @@
+"""Inference on a matrix of log-likelihoods, for any emission model (Rabiner, 1989).
+
+Each function takes:
+
+    scores: (frames, states), the log-likelihood of each frame in each state. Minus infinity is allowed.
+    startprob: (states,), probabilities.
+    transmat: (states, states), probabilities, a row for each state that is left.
+    end_states: The states in which a path may end; by default any.
+    min_duration: The fewest frames in a visit, for all states or for each.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hmmkit.arrays import Floats, Ints
+from hmmkit.errors import HmmkitError
+from hmmkit.hmm.chain import Chain
+from hmmkit.hmm.emissions import Emission
+from hmmkit.hmm.parameters import whole
+from hmmkit.hmm.sequences import Batch, Sequences
+from hmmkit.hmm.trellis import Trellis
+
+
+class Filtered(NamedTuple):
+    log_likelihood: float
+    probabilities: Floats  # (frames, states): given the frames up to each
+
+
+class Smoothed(NamedTuple):
+    log_likelihood: float
+    posteriors: Floats  # (frames, states): given all the frames
+    transitions: Floats  # (states, states): how often each is expected to be taken
+
+
+class Path(NamedTuple):
+    log_probability: float  # of the states and the frames together
+    states: Ints
+
+
+def forward(
+    scores: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    end_states: ArrayLike | None = None,
+    min_duration: ArrayLike = 1,
+) -> Filtered:
+    """The log-likelihood of scores (frames, states), and the filtered probabilities.
+
+    With no path, the first is minus infinity, and the rows from an impossible frame on are zeros.
+
+    >>> forward(np.log([[0.5, 0.1]]), [0.5, 0.5], np.eye(2)).probabilities.round(2).tolist()
+    [[0.83, 0.17]]
+    """
+    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    total, probabilities = np.zeros(1), np.empty(batch.frames.shape)
+    for piece in trellis.forward(batch, total):
+        np.fmax(trellis.filtered(piece), 0, out=probabilities[piece.rows])
+    return Filtered(float(total[0]), probabilities)
+
+
+def forward_backward(
+    scores: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    end_states: ArrayLike | None = None,
+    min_duration: ArrayLike = 1,
+) -> Smoothed:
+    """All that a step of EM needs from scores (frames, states). Raises NoPathError if there is no path.
+
+    The posteriors are also the gradient of the log-likelihood with respect to the scores.
+    """
+    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    posteriors = np.empty(batch.frames.shape)
+    sums = trellis.expect(batch, lambda rows, values: np.minimum(values, 1, out=posteriors[rows]))
+    return Smoothed(sums.log_likelihood, posteriors, trellis.chain.transition_counts(sums.products, sums.uses))
+
+
+def viterbi(
+    scores: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    *,
+    end_states: ArrayLike | None = None,
+    min_duration: ArrayLike = 1,
+) -> Path:
+    """The likeliest path through scores (frames, states). Raises NoPathError if there is none.
+
+    >>> viterbi([[0, -9], [0, -9], [0, -9]], [1, 0], [[0.5, 0.5], [0, 1]], end_states=[1]).states.tolist()
+    [0, 0, 1]
+    """
+    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    states = np.empty(len(batch.frames), np.int64)
+    return Path(float(trellis.best_paths(batch, states)[0]), states)
+
+
+def n_best(
+    scores: ArrayLike,
+    startprob: ArrayLike,
+    transmat: ArrayLike,
+    n: int,
+    *,
+    end_states: ArrayLike | None = None,
+    min_duration: ArrayLike = 1,
+) -> list[Path]:
+    """The `n` likeliest paths through scores (frames, states), best first, or all if there are fewer."""
+    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    totals, paths = trellis.ranked_paths(batch, whole(n, "n"))
+    return [Path(*path) for path in zip(totals.tolist(), paths, strict=True)]
+
+
+def _prepare(scores: ArrayLike, chain: Chain) -> tuple[Trellis, Batch]:
+    matrix = np.asarray(scores)
+    if matrix.shape[1:] != (chain.states,) or not len(matrix):
+        raise HmmkitError(f"the scores have shape {matrix.shape}, but (frames, {chain.states}) is needed")
+    [batch] = Sequences(matrix)
+    return Trellis(chain, Emission(chain.states)), batch

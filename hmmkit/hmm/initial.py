@@ -1,0 +1,127 @@
+"""Where EM starts: a sample of the frames, and a first guess at the state of each."""
+
+import warnings
+from functools import cached_property
+
+import numpy as np
+
+from hmmkit.arrays import Floats, Ints, sum_by
+from hmmkit.errors import HmmkitError
+from hmmkit.hmm.sequences import Domain, Sequences
+
+_READ_VALUES = 2**18
+_SAMPLE_FRAMES, _FRAMES_A_STATE = 5000, 60
+
+
+class Survey:
+    """One pass over the data, in bounded memory.
+
+    Attributes:
+        frames: A random sample, in which labelled frames are kept however rare. Gaps hold the column's mean.
+        labels: Their labels, or -1.
+        positions: How far each is through its sequence, from 0 to 1.
+        largest: The largest value in all the data.
+    """
+
+    def __init__(self, data: Sequences, domain: Domain, states: int, rng: np.random.Generator) -> None:
+        size = max(_SAMPLE_FRAMES, _FRAMES_A_STATE * states)
+        samples, self.largest = (_Sample(size, rng), _Sample(size, rng)), -np.inf
+        for batch in data:
+            step, starts = max(1, _READ_VALUES // batch.frames.shape[1]), np.append(0, batch.ends[:-1])
+            for start in range(0, len(batch.frames), step):
+                frames = batch.read(start, start + step, domain)
+                self.largest = np.fmax.reduce(frames, None, initial=self.largest)
+                labels = np.full(len(frames), -1) if batch.labels is None else batch.labels[start : start + step]
+                used = True
+                if batch.weights is not None:
+                    used = batch.weights[batch.ends.searchsorted(start + np.arange(len(frames)), "right")] > 0
+                for sample, members in zip(samples, (labels < 0, labels >= 0), strict=True):
+                    rows = sample.choose(np.flatnonzero(members & used))
+                    owners = batch.ends.searchsorted(start + rows, "right")
+                    positions = (start + rows - starts[owners]) / (batch.ends[owners] - starts[owners])
+                    sample.parts.append(np.column_stack([labels[rows], positions, frames[rows]]))
+        table = np.concatenate([part for sample in samples for part in sample.parts])
+        self.labels, self.positions, self.raw = table[:, 0].astype(np.int64), table[:, 1], table[:, 2:]
+        present = ~np.isnan(self.raw)
+        if not present.any():
+            raise HmmkitError("every value in X is missing")
+        self.mean = np.nansum(self.raw, 0) / np.maximum(present.sum(0), 1)
+        self.frames = np.where(present, self.raw, self.mean)
+        constant = np.ptp(self.frames, axis=0) <= 1e-15 * abs(self.mean)
+        self.variance = np.where(constant, 1.0, self.frames.var(0))
+        self.standardised = np.where(constant, 0.0, self.frames - self.mean) / np.sqrt(self.variance)
+
+
+class Guess:
+    """One restart's starting point. The first is the careful one, and the others are more random."""
+
+    def __init__(self, survey: Survey, states: int, in_order: bool, first: bool, rng: np.random.Generator) -> None:
+        self.survey, self.states, self.in_order, self.first, self.rng = survey, states, in_order, first, rng
+        self.informed = in_order or bool((survey.labels >= 0).any())
+
+    @cached_property
+    def groups(self) -> Ints:
+        """A state for each frame of the sample, or -1: by label, or else by position or by clustering."""
+        survey, groups = self.survey, self.survey.labels.copy()
+        free, unlabelled = np.setdiff1d(np.arange(self.states), groups), groups < 0
+        if self.in_order:
+            shares = np.ones(self.states) if self.first else self.rng.gamma(4, size=self.states)
+            stages = np.searchsorted(shares.cumsum()[:-1] / shares.sum(), survey.positions + 1e-9)
+            return np.where(unlabelled & np.isin(stages, free), stages, groups)
+        if len(free) and unlabelled.any():
+            points = survey.standardised[unlabelled]
+            clusters = self.cluster(points, self.states)
+            centres, _ = group_means(points, clusters, self.states, np.zeros(points.shape[1]))
+            spare = list(range(self.states))
+            for state in np.unique(groups[~unlabelled]):  # each labelled state accounts for its nearest cluster
+                distances = ((centres[spare] - survey.standardised[groups == state].mean(0)) ** 2).sum(1)
+                spare.pop(distances.argmin())
+            names = np.full(self.states, -1)
+            names[spare] = free
+            groups[unlabelled] = names[clusters]
+        return groups
+
+    def cluster(self, points: Floats, count: int, tries: int = 4) -> Ints:
+        """The cluster of each point. If they are few, some clusters are empty."""
+        if count == 1 or len(points) <= count:
+            return np.arange(len(points)) % count
+        from sklearn.cluster import KMeans
+        from sklearn.exceptions import ConvergenceWarning
+
+        effort = {"n_init": tries, "max_iter": 30} if self.first else {"n_init": 1, "max_iter": 1}
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # too few different points
+            return KMeans(count, random_state=int(self.rng.integers(2**31)), **effort).fit(points).labels_.astype(int)
+
+    def transitions(self, allowed: np.ndarray) -> Floats:
+        """Half of each row stays in its state, if it may, and the rest is shared out."""
+        shares = allowed * (1.0 if self.first else self.rng.gamma(1, size=allowed.shape) + 1e-3)
+        shares = shares / shares.sum(1, keepdims=True)
+        staying = 1.0 if self.first else self.rng.choice([0.0, 1.0, 9.0])
+        shares = shares + staying * np.diag(allowed.diagonal())
+        return shares / shares.sum(1, keepdims=True)
+
+
+def group_means(values: Floats, groups: Ints, count: int, overall: Floats, pull: float = 0) -> tuple[Floats, Ints]:
+    """Each group's mean with `pull` more frames at `overall`, which an empty group takes, and the groups' sizes."""
+    known = groups >= 0
+    sizes = np.bincount(groups[known], minlength=count)
+    sums = sum_by(groups[known], values[known] - overall, count)
+    return overall + sums / np.maximum(sizes + pull, 1)[:, None], sizes
+
+
+class _Sample:
+    """About `size` rows of a stream, each as likely as any other."""
+
+    def __init__(self, size: int, rng: np.random.Generator) -> None:
+        self._size, self._rng, self._seen = size, rng, 0
+        self.parts: list[Floats] = []
+
+    def choose(self, rows: Ints) -> Ints:
+        """Thin what is held, and say which of some new rows to add."""
+        before, self._seen = self._seen, self._seen + len(rows)
+        if self._seen <= self._size or not len(rows):
+            return rows
+        held = np.concatenate(self.parts) if self.parts else None
+        if held is not None:
+            self.parts = [held[self._rng.random(len(held)) < max(before, self._size) / self._seen]]
+        return self._rng.choice(rows, self._rng.binomial(len(rows), self._size / self._seen), replace=False)

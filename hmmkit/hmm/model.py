@@ -1,0 +1,251 @@
+"""What every estimator has: settings, parameters, the trellis that they make, and EM."""
+
+import copy
+import logging
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hmmkit.arrays import Bools, Floats, Ints
+from hmmkit.errors import HmmkitError, some_of
+from hmmkit.hmm.chain import Chain
+from hmmkit.hmm.emissions import Emission
+from hmmkit.hmm.estimator import Estimator
+from hmmkit.hmm.initial import Guess, Survey
+from hmmkit.hmm.monitor import ConvergenceMonitor
+from hmmkit.hmm.parameters import distributions, generator, numbers, one_of, proportions, visited, whole
+from hmmkit.hmm.sequences import Domain, Sequences
+from hmmkit.hmm.trellis import Expectations, Trellis
+from hmmkit.jobs import Workers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Additions(Estimator):
+    """The settings that hmmlearn lacks. Its own come first in each class, in its order."""
+
+    topology: Any = "ergodic"
+    end_states: Any = None
+    min_duration: Any = 1
+    missing: str = "raise"
+    n_init: int = 1
+    n_jobs: int | None = None
+
+
+class Model(_Additions):
+    n_components: int
+    startprob_prior: Any
+    transmat_prior: Any
+    algorithm: str
+    random_state: Any
+    n_iter: int
+    tol: float
+    verbose: bool
+    params: str
+    init_params: str
+    implementation: str
+
+    startprob_: Floats
+    transmat_: Floats
+    n_features: int | None
+
+    _domain: ClassVar[Domain]
+
+    def fit(self, X: Any, lengths: Any = None, *, labels: Any = None, sequence_weights: Any = None) -> Self:
+        """Estimate the parameters by EM. If it fails, the model is left as it was.
+
+        Args:
+            X: Frames (T, features), or a list or other iterable of such sequences.
+            lengths: How X, if it is one array, divides into sequences.
+            labels: The state of each frame, with -1 where it is unknown: one array, or one a sequence.
+            sequence_weights: How many times each sequence counts.
+        """
+        self._check_settings()
+        fresh = {letter for letter, name in self._parameters.items() if name not in vars(self)}
+        replaced = set(self.init_params) & self._parameters.keys() - fresh
+        if replaced and "_monitor" not in vars(self):
+            names = ", ".join(self._parameters[letter].lstrip("_") for letter in sorted(replaced))
+            log.warning("fit starts afresh for %s; to start from what was set, change init_params", names)
+        fresh |= replaced
+        data = Sequences(X, lengths, self._width(fresh))
+        data.annotate(labels, sequence_weights, self.n_components)
+        with data.repeatable():
+            best, unvisited = self._best_restart(data, fresh)
+        if len(unvisited):
+            log.warning("states that no frame visits are unchanged: %s", some_of([str(state) for state in unvisited]))
+        log.info("training stopped after %d iterations: %s", best._monitor.iter, best._monitor.reason)
+        if "_own_monitor" in vars(self):  # its owner may hold on to it
+            vars(self._own_monitor).update(vars(best._monitor))
+            best._monitor = self._own_monitor
+        vars(self).update(vars(best))
+        return self
+
+    @property
+    def monitor_(self) -> ConvergenceMonitor:
+        """The record of the last fit."""
+        return vars(self).get("_monitor") or self._new_monitor()
+
+    @monitor_.setter
+    def monitor_(self, monitor: ConvergenceMonitor) -> None:
+        self._monitor = self._own_monitor = monitor
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_derived"}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return all(name in vars(self) for name in self._parameters.values())
+
+    # What each kind of model provides.
+
+    def _emission(self) -> Emission:
+        """Check the output distributions' parameters, and lay them out."""
+        raise NotImplementedError
+
+    def _initialise(self, letters: set[str], guess: Guess) -> None:
+        raise NotImplementedError
+
+    def _update(self, emission: Any, statistics: Floats) -> Floats:
+        """Replace the arrays that `params` names. Returns each state's occupancy."""
+        raise NotImplementedError
+
+    def _draw(self, emission: Any, states: Ints, rng: np.random.Generator) -> np.ndarray:
+        raise NotImplementedError
+
+    def _free_parameters(self, emission: Any) -> int:
+        raise NotImplementedError
+
+    def _width(self, fresh: set[str]) -> int | None:
+        """The columns of a frame, if they are known before fitting."""
+        return None
+
+    def _layout_settings(self) -> tuple[Any, ...]:
+        return self.n_components, self.topology, self.end_states, self.min_duration, self.missing
+
+    def _trellis(self) -> Trellis:
+        """Derived again only when a parameter has changed, even if that was done in place."""
+        try:
+            key = [_contents(vars(self)[name]) for name in self._parameters.values()]
+        except KeyError as absent:
+            raise _not_fitted(self, absent.args[0].lstrip("_")) from None
+        key += map(_contents, self._layout_settings())
+        known, trellis = vars(self).get("_derived", (None, None))
+        if key != known:
+            self._check_settings()
+            emission = self._emission()
+            emission.domain = emission.domain._replace(missing=self.missing != "raise")
+            trellis = Trellis(self._chain(), emission)
+            self._derived = key, trellis
+        return trellis
+
+    def _workers(self) -> Workers:
+        return Workers(None if self.n_jobs in (None, -1) else whole(self.n_jobs, "n_jobs"))
+
+    def _chain(self) -> Chain:
+        states = self.n_components
+        startprob = distributions(self.startprob_, "startprob_", (states,))
+        transmat = distributions(self.transmat_, "transmat_", (states, states))
+        for left, entered in np.argwhere((transmat > 0) & ~self._allowed()):
+            raise HmmkitError(f"transmat_ goes from state {left} to state {entered}, which the topology forbids")
+        ends = [-1] if self.end_states is None and self._in_order else self.end_states
+        return Chain(startprob, transmat, ends, self.min_duration)
+
+    @property
+    def _in_order(self) -> bool:
+        return isinstance(self.topology, str) and self.topology == "left-to-right"
+
+    def _allowed(self) -> Bools:
+        states = self.n_components
+        if isinstance(self.topology, str):
+            one_of(self.topology, "topology", "ergodic", "left-to-right")
+            return np.eye(states) + np.eye(states, k=1) > 0 if self._in_order else np.ones((states, states), bool)
+        allowed = numbers(self.topology, "topology", (states, states), lowest=0) > 0
+        for state in np.flatnonzero(~allowed.any(1)):
+            raise HmmkitError(f"the topology gives state {state} no way on; let it at least stay where it is")
+        return allowed
+
+    def _check_settings(self) -> None:
+        for name in "n_components", "n_init":
+            whole(getattr(self, name), name)
+        whole(self.n_iter, "n_iter", 0)
+        one_of(self.algorithm, "algorithm", "viterbi", "map")
+        one_of(self.implementation, "implementation", "log", "scaling")
+        one_of(self.missing, "missing", "raise", "marginalize")
+        for name in "params", "init_params":
+            if set(getattr(self, name)) - set("stmcwel"):  # as in hmmlearn, another class's letters are harmless
+                raise HmmkitError(f'{name} is "{getattr(self, name)}", but its letters are {"".join(self._parameters)}')
+
+    def _check_loaded(self) -> None:
+        if self.__sklearn_is_fitted__():
+            self._trellis()
+
+    def _new_monitor(self) -> ConvergenceMonitor:
+        if "_own_monitor" not in vars(self):
+            return ConvergenceMonitor(self.tol, self.n_iter, self.verbose)
+        monitor = copy.copy(self._own_monitor)
+        monitor.history, monitor.iter = type(monitor.history)(), 0
+        return monitor
+
+    def _best_restart(self, data: Sequences, fresh: set[str]) -> tuple[Self, Ints]:
+        results, restarts = [], self.n_init if fresh else 1
+        if fresh:
+            rng = generator(self.random_state)
+            survey = Survey(data, self._domain._replace(missing=self.missing != "raise"), self.n_components, rng)
+        for restart in range(restarts):
+            model = copy.copy(self)
+            if fresh:
+                guess = Guess(survey, self.n_components, self._in_order, restart == 0, rng)
+                if "s" in fresh:
+                    states = self.n_components
+                    model.startprob_ = np.eye(1, states)[0] if self._in_order else np.full(states, 1 / states)
+                if "t" in fresh:
+                    model.transmat_ = guess.transitions(self._allowed())
+                model._initialise(fresh, guess)
+            unvisited = model._reestimate(data)
+            results.append((model._expect(data).log_likelihood if restarts > 1 else 0, model, unvisited))
+            results = [max(results, key=lambda result: result[0])]
+        return results[0][1:]
+
+    def _reestimate(self, data: Sequences) -> Ints:
+        """Run EM, and return the states that its last pass did not visit."""
+        self._monitor, unvisited = self._new_monitor(), np.zeros(0, int)
+        self._trellis()
+        for _ in range(self.n_iter):
+            trellis, sums = self._trellis(), self._expect(data)
+            chain = trellis.chain
+            if "s" in self.params:
+                self.startprob_ = proportions(chain.startprob, sums.starts, self.startprob_prior, "startprob_prior")
+            if "t" in self.params:
+                counts = chain.transition_counts(sums.products, sums.uses)
+                self.transmat_ = proportions(chain.transmat, counts, self.transmat_prior, "transmat_prior")
+            unvisited = np.flatnonzero(~visited(self._update(trellis.emission, sums.emissions)))
+            self._monitor.report(sums.log_likelihood)
+            if self._monitor.converged:
+                break
+        return unvisited
+
+    def _expect(self, data: Sequences) -> Expectations:
+        trellis, workers = self._trellis(), self._workers()
+        data.require_width(trellis.emission.width)
+        parts = (sums for batch in data for sums in trellis.map(lambda _, run: trellis.expect(run), batch, workers))
+        total = next(parts)
+        for sums in parts:
+            total += sums
+        return total
+
+
+def _contents(value: Any) -> Any:
+    """Something that compares equal only while `value` is unchanged."""
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        return value.shape, value.dtype, value.tobytes()
+    return [_contents(item) for item in value] if isinstance(value, list | tuple) else np.asarray(value).tolist()
+
+
+def _not_fitted(model: Model, name: str) -> Exception:
+    from sklearn.exceptions import NotFittedError
+
+    error = type("NotFittedError", (HmmkitError, NotFittedError), {"__reduce__": lambda e: (NotFittedError, e.args)})
+    return error(f"this {type(model).__name__} has no {name}; call fit, or set each parameter")

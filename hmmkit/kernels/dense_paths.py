@@ -1,0 +1,111 @@
+"""The best paths through a matrix of log-likelihoods. `ends` is as in dense_sums."""
+
+import numpy as np
+
+from hmmkit.arrays import Floats, Ints
+from hmmkit.kernels.dense_sums import Arcs
+from hmmkit.kernels.jit import helper, kernel
+from hmmkit.kernels.simd import Vector, lanes, load, load_some, maximum, splat, store, store_some, where_greater
+from hmmkit.kernels.tiles import Tiles
+
+
+@helper
+def _extend(logs: Tiles, names: Floats, best: Floats, frame: int, strip: int, pointers: Floats) -> Vector:
+    """The best score with which each state of a strip is reached from `frame`, and from where."""
+    states, width = pointers.shape[1], lanes(best)
+    top, source = splat(best, -np.inf), splat(best, 0.0)
+    entry, end = logs.offsets[strip], logs.offsets[strip + 1]
+    while entry < end:
+        even, odd = np.uintp(entry), np.uintp(entry + 1)
+        a = load(logs.values, entry * width) + best[logs.rows[even]]
+        b = load(logs.values, (entry + 1) * width) + best[logs.rows[odd]]
+        pair = maximum(a, b)
+        source = where_greater(top, pair, source, where_greater(a, b, names[even], names[odd]))
+        top = maximum(pair, top)
+        entry += 2
+    store_some(pointers, frame * states + strip * width, states - strip * width, source)
+    return top
+
+
+@kernel
+def advance(
+    logs: Tiles,
+    names: Floats,
+    edges: Floats,
+    scores: Floats,
+    ends: Ints,
+    work: Floats,
+    pointers: Floats,
+    totals: Floats,
+    lasts: Ints,
+) -> None:
+    """Viterbi's recursion, going on from the scores in work[0], which it leaves ready for the next frame.
+
+    `names` is logs.rows as floats, and `edges` the log probabilities of starting and of ending in each state.
+    pointers[t, s] is the state at t on the best way to s at t + 1. A sequence that ends here gets its total and
+    its last state.
+    """
+    (frames, states), width, strips = scores.shape, lanes(work), len(logs.offsets) - 1
+    reached, best = work[0], work[1]
+    first = 0
+    for sequence in range(len(ends)):
+        if sequence:
+            for state in range(states):
+                reached[state] = edges[0, state]
+        head = load(reached, 0)  # the first strip stays in registers, which small models need
+        for frame in range(first, min(ends[sequence], frames)):
+            store(best, 0, head + load_some(scores, frame * states, states, 0.0))
+            for at in range(width, strips * width, width):
+                store(best, at, load(reached, at) + load_some(scores, frame * states + at, states - at, 0.0))
+            head = _extend(logs, names, best, frame, 0, pointers)
+            for strip in range(1, strips):
+                store(reached, strip * width, _extend(logs, names, best, frame, strip, pointers))
+        store(reached, 0, head)
+        first = ends[sequence]
+        if first <= frames:
+            totals[sequence], lasts[sequence] = -np.inf, 0
+            for state in range(states):
+                if best[state] + edges[1, state] > totals[sequence]:
+                    totals[sequence], lasts[sequence] = best[state] + edges[1, state], state
+
+
+@kernel
+def trace(pointers: Ints, ends: Ints, lasts: Ints, path: Ints) -> None:
+    """Follow the pointers of whole sequences back from their last states."""
+    first = 0
+    for sequence in range(len(ends)):
+        state = path[ends[sequence] - 1] = lasts[sequence]
+        for frame in range(ends[sequence] - 2, first - 1, -1):
+            state = path[np.uintp(frame)] = pointers[np.uintp(frame), np.uintp(state)]
+        first = ends[sequence]
+
+
+@kernel
+def rank_paths(arcs: Arcs, scores: Floats, ranked: Floats, taken: Ints, pointers: Ints, paths: Ints) -> None:
+    """The len(paths) best paths, by merging the ranked lists of each state's sources (Seshadri and Sundberg, 1994).
+
+    ranked (2, states + 1, count) starts as minus infinity but for the log start probabilities in [0, :states, 0].
+    The paths' scores end up in ranked[frames % 2, states].
+    """
+    (frames, states), count = scores.shape, len(paths)
+    for frame in range(frames):
+        old, new = ranked[frame % 2], ranked[1 - frame % 2]
+        for state in range(states):
+            for rank in range(count):
+                old[state, rank] += scores[frame, state]
+        for target in range(states + 1):
+            for state in range(states):
+                taken[state] = 0
+            for rank in range(count):
+                top, best = -np.inf, 0
+                for arc in range(arcs.offsets[target], arcs.offsets[target + 1]):
+                    source = arcs.sources[arc]
+                    if old[source, taken[source]] + arcs.logs[arc] > top:
+                        top, best = old[source, taken[source]] + arcs.logs[arc], np.intp(source)
+                new[target, rank], pointers[frame, target, rank] = top, best * count + taken[best]
+                taken[best] += 1
+    for path in range(count):
+        state, rank = states, path
+        for frame in range(frames - 1, -1, -1):
+            state, rank = divmod(pointers[frame, state, rank], count)
+            paths[path, frame] = state

@@ -1,0 +1,167 @@
+"""Scores and sufficient statistics for the estimators' output distributions, in float64."""
+
+import math
+
+import numpy as np
+
+from hmmkit.arrays import Floats
+from hmmkit.kernels.elementary import log
+from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, mix_parts, score_components
+from hmmkit.kernels.jit import helper, kernel
+from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, splat, store, store_some, where_greater
+
+LOG_ZERO = -1e290  # stands for log(0) where it is multiplied by a count that may be 0
+
+
+@kernel
+def count_outside(values: Floats, low: float, high: float, whole: bool, missing: bool) -> int:
+    """How many values are out of range, are fractions though `whole`, or are NaN though not `missing`."""
+    count = 0
+    for index in range(len(values)):
+        value = values[index]
+        inside = (value >= low) & (value <= high) & ((not whole) | (np.floor(value) == value))
+        count += not (inside | (missing & (value != value)))
+    return count
+
+
+@helper
+def _write_rows(columns: Floats, start: int, rows: Floats) -> None:
+    """Transpose (width, BLOCK) into the rows from `start` on, with the longer loop inside."""
+    count, width = min(BLOCK, len(rows) - start), rows.shape[1]
+    if width < 32:
+        for column in range(width):
+            for lane in range(count):
+                rows[np.uintp(start + lane), column] = columns[column, lane]
+    else:
+        for lane in range(count):
+            for column in range(width):
+                rows[np.uintp(start + lane), column] = columns[column, lane]
+
+
+@helper
+def _whitened_square(factor: Floats, tile: Floats, lane: int) -> Vector:
+    """The squared length of factor @ (x, 1). It is lower triangular, under rows of zeros that make a multiple of 4."""
+    width, square = len(tile), splat(tile, 0.0)
+    for row in range(0, len(factor), 4):
+        p, q, r, s = factor[row], factor[row + 1], factor[row + 2], factor[row + 3]
+        a, b, c, d = splat(tile, p[width]), splat(tile, q[width]), splat(tile, r[width]), splat(tile, s[width])
+        for column in range(row + 4 + width - len(factor)):
+            x = load(tile, column * BLOCK + lane)
+            a, b, c, d = fma(x, p[column], a), fma(x, q[column], b), fma(x, r[column], c), fma(x, s[column], d)
+        square = square + (fma(a, a, b * b) + fma(c, c, d * d))
+    return square
+
+
+@kernel
+def score_mixtures(
+    packed: Packed, factors: Floats, block: Block, frames: Floats, scores: Floats, split: Floats, shares: Floats
+) -> None:
+    """Fill scores (frames, states) for mixtures of one size, whose covariances are full if there are `factors`.
+
+    If `split` (components, BLOCK) has rows, shares (frames, components) gets each component's share of its state.
+    """
+    size = len(block.parts)
+    for start in range(0, len(frames), BLOCK):
+        load_block(packed, block, frames, start)
+        for state in range(scores.shape[1]):
+            for lane in range(0, BLOCK, lanes(scores)):
+                if len(factors):
+                    for part in range(size):
+                        square = _whitened_square(factors[state * size + part], block.tile, lane)
+                        store(block.parts, part * BLOCK + lane, packed.constants[state * size + part] - square)
+                    best, total = mix_parts(block.parts, size, lane)
+                else:
+                    best, total = score_components(packed, block, state, lane)
+                if size > 1:
+                    best = best + log(total)
+                store(block.scores, state * BLOCK + lane, best)
+                if len(split):
+                    scale = 1.0 / total
+                    for part in range(size):
+                        share = load(block.parts, part * BLOCK + lane) * scale
+                        store(split, (state * size + part) * BLOCK + lane, where_greater(share, 1e-100, share, 0.0))
+        _write_rows(block.scores, start, scores)
+        if len(split):
+            _write_rows(split, start, shares)
+
+
+@kernel
+def weigh_shares(posteriors: Floats, shares: Floats) -> None:
+    """Multiply shares (n, size) by posteriors (n,)."""
+    for row in range(len(shares)):
+        for part in range(shares.shape[1]):
+            shares[row, part] *= posteriors[row]
+
+
+@kernel
+def expand_frames(frames: Floats, centre: Floats, rows: Floats) -> None:
+    """Each row gets 1, then x = frame - centre, then as its length allows x * x or the upper triangle of x x'."""
+    width, step, length = frames.shape[1], lanes(rows), rows.shape[1]
+    for frame in range(len(frames)):
+        rows[frame, 0] = 1.0
+        for at in range(0, width, step):
+            x = load_some(frames, frame * width + at, width - at, 0.0) - load_some(centre, at, width - at, 0.0)
+            store_some(rows, frame * length + 1 + at, width - at, x)
+            if length == 1 + 2 * width:
+                store_some(rows, frame * length + 1 + width + at, width - at, x * x)
+    if length > 1 + 2 * width:
+        for frame in range(len(frames)):
+            to = frame * length + 1 + width
+            for column in range(width):
+                count, value = width - column, rows[frame, np.uintp(1 + column)]
+                for at in range(0, count, step):
+                    x = load_some(frames, frame * width + column + at, count - at, 0.0)
+                    x = x - load_some(centre, column + at, count - at, 0.0)
+                    store_some(rows, to + at, count - at, x * value)
+                to += count
+
+
+@helper
+def _log_factorial(count: float, table: Floats) -> float:
+    return table[np.uintp(count)] if count < len(table) else math.lgamma(count + 1)
+
+
+@kernel
+def score_counts(
+    logs: Floats, constants: Floats, log_factorials: Floats, multinomial: bool, frames: Floats, scores: Floats
+) -> None:
+    """frames @ logs + constants, less the log factorial of each count, plus that of their sum if `multinomial`."""
+    width, states = logs.shape
+    for frame in range(len(frames)):
+        trials = common = 0.0
+        for column in range(width):
+            trials += frames[frame, column]
+            common -= _log_factorial(frames[frame, column], log_factorials)
+        if multinomial:
+            common += _log_factorial(trials, log_factorials)
+        for at in range(0, states, lanes(scores)):
+            sums = load_some(constants, at, states - at, 0.0) + common
+            for column in range(width):
+                sums = fma(load_some(logs, column * states + at, states - at, 0.0), frames[frame, column], sums)
+            store_some(scores, frame * states + at, states - at, where_greater(sums, LOG_ZERO / 2, sums, -np.inf))
+
+
+@helper
+def _row_of(symbol: float, table: Floats) -> int:
+    """Where a symbol's row starts. NaN has the last row."""
+    return np.intp(symbol if symbol == symbol else len(table) - 1) * table.shape[1]
+
+
+@kernel
+def score_symbols(table: Floats, symbols: Floats, scores: Floats) -> None:
+    states = table.shape[1]
+    for at in range(0, states, lanes(scores)):
+        for frame in range(len(symbols)):
+            row = load_some(table, _row_of(symbols[frame, 0], table) + at, states - at, 0.0)
+            store_some(scores, frame * states + at, states - at, row)
+
+
+@kernel
+def count_symbols(symbols: Floats, posteriors: Floats, counts: Floats) -> None:
+    """Add each frame's posteriors to its symbol's row of counts, whose length is a whole number of vectors."""
+    states = posteriors.shape[1]
+    for frame in range(len(symbols)):
+        row = _row_of(symbols[frame, 0], counts)
+        for at in range(0, states, lanes(counts)):
+            weights = load_some(posteriors, frame * states + at, states - at, 0.0)
+            store(counts, row + at, load(counts, row + at) + weights)
