@@ -93,7 +93,7 @@ class BaseHMM(Model):
         def score(trellis: Trellis, run: Batch, out: Floats) -> Floats:
             for start in range(0, len(out), trellis.piece):
                 frames = run.read(start, start + trellis.piece, trellis.emission.domain)
-                out[start : start + len(frames)] = trellis.emission.score(frames, False)[0]
+                trellis.emission.score(frames, out[start : start + len(frames)], False)
             return np.zeros(0)
 
         return self._fill(score, X, None, (self.n_components,), np.float64)[1]

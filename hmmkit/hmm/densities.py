@@ -43,13 +43,13 @@ class Gaussians(Emission):
         if self.full:
             self._whiten(np.sqrt(variances))
 
-    def score(self, frames: Floats, training: bool) -> tuple[Floats, Floats]:
+    def score(self, frames: Floats, scores: Floats, training: bool) -> Floats:
         (states, size), width = self.weights.shape, self.width
         split = len(self.means) if training and size > 1 else 0
         rows = aligned_zeros((width + size + states + split, BLOCK), np.float64)
         last = len(rows) - split
         block = Block(rows[:width], rows[width : width + size], rows[width + size : last], _NO_FLAGS)
-        scores, shares = np.empty((len(frames), states)), np.empty((len(frames), split)) if split else NO_SHARES
+        shares = np.empty((len(frames), split)) if split else NO_SHARES
         kernels.score_mixtures(self._packed, self._factors, block, frames, scores, rows[last:], shares)
         if self.domain.missing:
             for chosen, x, present in self._incomplete(frames):
@@ -58,7 +58,7 @@ class Gaussians(Emission):
                 scores[chosen] = totals = np.logaddexp.reduce(parts, axis=2)
                 if split:
                     shares[chosen] = np.exp(parts - totals[:, :, None]).reshape(len(x), split)
-        return scores, shares
+        return shares
 
     def zeros(self) -> Floats:
         return np.zeros((len(self.means), self._length))

@@ -144,7 +144,7 @@ class MultinomialHMM(BaseHMM):
 class PoissonHMM(BaseHMM):
     """Each column is a count with a rate for each state. See BaseHMM for the settings that hmmlearn lacks.
 
-    The prior adds `lambdas_prior` events and `lambdas_weight` frames to each rate's estimate.
+    As in hmmlearn, a rate is (T * mean + lambdas_prior) / (T + lambdas_weight), with T the number of all frames.
 
     Attributes:
         lambdas_: (states, n_features).
@@ -180,11 +180,13 @@ class PoissonHMM(BaseHMM):
     def _update(self, emission: Counts, statistics: Floats) -> Floats:
         frames, events = statistics
         if "l" in self.params:
+            seen, total = visited(frames), frames.sum(0)
+            means = events / np.where(seen, frames, 1)
             self.lambdas_ = np.divide(
-                events + prior(self.lambdas_prior, "lambdas_prior", events.shape),
-                frames + prior(self.lambdas_weight, "lambdas_weight", events.shape),
+                means * total + prior(self.lambdas_prior, "lambdas_prior", events.shape),
+                total + prior(self.lambdas_weight, "lambdas_weight", events.shape),
                 out=emission.rates.copy(),
-                where=visited(frames),
+                where=seen,
             )
         return frames.max(1)
 

@@ -25,9 +25,10 @@ class Emission:
     def __init__(self, states: int) -> None:
         self.width = self.cells = states
 
-    def score(self, frames: Floats, training: bool) -> tuple[Floats, Floats]:
-        """Log-likelihoods (frames, states), and, in training, anything that `add` needs again."""
-        return frames, NO_SHARES
+    def score(self, frames: Floats, scores: Floats, training: bool) -> Floats:
+        """Fill in the log-likelihoods (frames, states). Returns, in training, anything that `add` needs again."""
+        scores[:] = frames
+        return NO_SHARES
 
     def zeros(self) -> Floats:
         """Empty statistics. Those of two sets of frames add."""
@@ -48,10 +49,9 @@ class Symbols(Emission):
         with np.errstate(divide="ignore"):
             self._table[:-1] = np.log(probabilities.T)
 
-    def score(self, frames: Floats, training: bool) -> tuple[Floats, Floats]:
-        scores = np.empty((len(frames), self.cells))
+    def score(self, frames: Floats, scores: Floats, training: bool) -> Floats:
         kernels.score_symbols(self._table, frames, scores)
-        return scores, NO_SHARES
+        return NO_SHARES
 
     def zeros(self) -> Floats:
         return aligned_zeros((len(self._table), -(-self.cells // LANES) * LANES), np.float64)
@@ -74,12 +74,12 @@ class Counts(Emission):
         self._logs = for_kernel(np.log(rates, out=np.full(rates.shape, kernels.LOG_ZERO), where=rates > 0).T, float)
         self._constants = np.zeros(len(rates)) if multinomial else -rates.sum(1)
 
-    def score(self, frames: Floats, training: bool) -> tuple[Floats, Floats]:
-        scores, (counts, absent) = np.empty((len(frames), len(self.rates))), self._filled(frames)
+    def score(self, frames: Floats, scores: Floats, training: bool) -> Floats:
+        counts, absent = self._filled(frames)
         kernels.score_counts(self._logs, self._constants, _log_factorials(), self._multinomial, counts, scores)
         if absent is not None and not self._multinomial:
             scores += absent @ self.rates.T
-        return scores, NO_SHARES
+        return NO_SHARES
 
     def zeros(self) -> Floats:
         return np.zeros((2, *self.rates.shape))

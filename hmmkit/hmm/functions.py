@@ -18,7 +18,7 @@ from hmmkit.arrays import Floats, Ints
 from hmmkit.errors import HmmkitError
 from hmmkit.hmm.chain import Chain
 from hmmkit.hmm.emissions import Emission
-from hmmkit.hmm.parameters import whole
+from hmmkit.hmm.parameters import distributions, whole
 from hmmkit.hmm.sequences import Batch, Sequences
 from hmmkit.hmm.trellis import Trellis
 
@@ -54,7 +54,7 @@ def forward(
     >>> forward(np.log([[0.5, 0.1]]), [0.5, 0.5], np.eye(2)).probabilities.round(2).tolist()
     [[0.83, 0.17]]
     """
-    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     total, probabilities = np.zeros(1), np.empty(batch.frames.shape)
     for piece in trellis.forward(batch, total):
         np.fmax(trellis.filtered(piece), 0, out=probabilities[piece.rows])
@@ -73,7 +73,7 @@ def forward_backward(
 
     The posteriors are also the gradient of the log-likelihood with respect to the scores.
     """
-    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     posteriors = np.empty(batch.frames.shape)
     sums = trellis.expect(batch, lambda rows, values: np.minimum(values, 1, out=posteriors[rows]))
     return Smoothed(sums.log_likelihood, posteriors, trellis.chain.transition_counts(sums.products, sums.uses))
@@ -92,7 +92,7 @@ def viterbi(
     >>> viterbi([[0, -9], [0, -9], [0, -9]], [1, 0], [[0.5, 0.5], [0, 1]], end_states=[1]).states.tolist()
     [0, 0, 1]
     """
-    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     states = np.empty(len(batch.frames), np.int64)
     return Path(float(trellis.best_paths(batch, states)[0]), states)
 
@@ -107,12 +107,16 @@ def n_best(
     min_duration: ArrayLike = 1,
 ) -> list[Path]:
     """The `n` likeliest paths through scores (frames, states), best first, or all if there are fewer."""
-    trellis, batch = _prepare(scores, Chain(startprob, transmat, end_states, min_duration))
+    trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     totals, paths = trellis.ranked_paths(batch, whole(n, "n"))
     return [Path(*path) for path in zip(totals.tolist(), paths, strict=True)]
 
 
-def _prepare(scores: ArrayLike, chain: Chain) -> tuple[Trellis, Batch]:
+def _prepare(
+    scores: ArrayLike, startprob: ArrayLike, transmat: ArrayLike, end_states: ArrayLike | None, min_duration: ArrayLike
+) -> tuple[Trellis, Batch]:
+    starts = distributions(startprob, "startprob", (None,))
+    chain = Chain(starts, distributions(transmat, "transmat", 2 * starts.shape), end_states, min_duration)
     matrix = np.asarray(scores)
     if matrix.shape[1:] != (chain.states,) or not len(matrix):
         raise HmmkitError(f"the scores have shape {matrix.shape}, but (frames, {chain.states}) is needed")

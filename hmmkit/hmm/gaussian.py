@@ -317,7 +317,8 @@ class GMMHMM(_GaussianModel):
         width, kind = self.n_features or 1, self.covariance_type
         means = {"spherical": width, "tied": self.n_mix}.get(kind, 1)  # each has a normal prior
         if kind in ("spherical", "diag"):  # inverse gamma, with shape covars_prior and scale covars_weight
-            alpha = prior(-1.5 if self.covars_prior is None else self.covars_prior, "covars_prior", scatter.shape)
+            flat = -means / 2 - 1
+            alpha = prior(flat if self.covars_prior is None else self.covars_prior, "covars_prior", scatter.shape)
             beta = prior(0 if self.covars_weight is None else self.covars_weight, "covars_weight", scatter.shape)
             return scatter + pull + 2 * beta, occupancy + (means + 2 * (alpha + 1))
         # Inverse Wishart, with scale covars_prior and covars_weight degrees of freedom.

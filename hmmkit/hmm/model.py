@@ -135,21 +135,23 @@ class Model(_Additions):
             self._check_settings()
             emission = self._emission()
             emission.domain = emission.domain._replace(missing=self.missing != "raise")
-            trellis = Trellis(self._chain(), emission)
+            trellis = Trellis(self._chain(trellis and trellis.chain), emission)
             self._derived = key, trellis
         return trellis
 
     def _workers(self) -> Workers:
         return Workers(None if self.n_jobs in (None, -1) else whole(self.n_jobs, "n_jobs"))
 
-    def _chain(self) -> Chain:
+    def _chain(self, like: Chain | None) -> Chain:
         states = self.n_components
         startprob = distributions(self.startprob_, "startprob_", (states,))
         transmat = distributions(self.transmat_, "transmat_", (states, states))
-        for left, entered in np.argwhere((transmat > 0) & ~self._allowed()):
+        forbidden = (transmat > 0) & ~self._allowed()
+        if forbidden.any():
+            left, entered = np.argwhere(forbidden)[0]
             raise HmmkitError(f"transmat_ goes from state {left} to state {entered}, which the topology forbids")
         ends = [-1] if self.end_states is None and self._in_order else self.end_states
-        return Chain(startprob, transmat, ends, self.min_duration)
+        return Chain(startprob, transmat, ends, self.min_duration, like)
 
     @property
     def _in_order(self) -> bool:

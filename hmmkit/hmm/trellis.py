@@ -19,20 +19,21 @@ from hmmkit.kernels.tiles import add_products
 
 Value = TypeVar("Value")
 
-_PIECE_CELLS = 2**15
+_PIECE_CELLS = 30_000
 _PIECES_A_TASK = 16
-_KEPT_BYTES = 2**26  # of a long sequence's forward pass; the rest is worked out again on the way back
+_KEPT_CELLS = 2**21, 2**23  # of a long sequence's forward pass, if it is cheap to work out again and if not
 _MOST_RANKED_CELLS = 2**28
 
 
 class Piece(NamedTuple):
-    """Some frames of a batch after the forward pass."""
+    """Some frames of a batch after the forward pass. Its arrays are used again for the next piece."""
 
     rows: slice
     ends: Ints
     frames: Floats
     shares: Floats
     sweep: Sweep
+    room: Floats
 
 
 @dataclass
@@ -56,7 +57,9 @@ class Trellis:
 
     def __init__(self, chain: Chain, emission: Emission) -> None:
         self.chain, self.emission = chain, emission
-        self.piece = max(_PIECE_CELLS // max(chain.nodes, emission.cells, 4), 128)
+        self.piece = max(_PIECE_CELLS // max(chain.nodes, emission.cells, 2), 128)
+        costly = max(chain.nodes, emission.cells) >= 32
+        self._kept = max(_KEPT_CELLS[costly] // (self.piece * (3 * chain.nodes + emission.cells + emission.width)), 1)
 
     def map(self, work: Callable[[slice, Batch], Value], batch: Batch, workers: Workers) -> Iterator[Value]:
         """Call `work` on runs of sequences and their rows, in order. The runs do not depend on the workers."""
@@ -70,12 +73,11 @@ class Trellis:
                 pass
         return totals
 
-    def forward(
-        self, batch: Batch, totals: Floats, predicted: Floats | None = None, training: bool = False
-    ) -> Iterator[Piece]:
+    def forward(self, batch: Batch, totals: Floats, predicted: Floats | None = None) -> Iterator[Piece]:
         """The pieces of a batch that is one piece or one sequence. Adds to its sequences' `totals`."""
+        room = self._room(batch, 1)
         for start in range(0, len(batch.frames), self.piece):
-            piece = self._forward(batch, start, self.chain.start if predicted is None else predicted, totals, training)
+            piece = self._forward(batch, start, self.chain.start if predicted is None else predicted, totals, room)
             predicted = piece.sweep.predicted[-1]
             yield piece
 
@@ -121,15 +123,15 @@ class Trellis:
         """Fill `path` with each sequence's best, and return their log probabilities."""
         chain, totals = self.chain, np.empty(len(batch.ends))
         tiles, names, edges = chain.logs
-        work, floats = aligned_zeros((2, chain.padded), np.float64), np.empty((min(self.piece, len(path)), chain.nodes))
+        work, room = aligned_zeros((2, chain.padded), np.float64), self._room(batch, 0)
         for rows, part in batch.split(self.piece):
             pointers = np.empty((len(part.frames), chain.nodes), np.uint8 if chain.nodes <= 256 else np.uint16)
             lasts, found = np.empty(len(part.ends), np.int64), totals[part.number - batch.number :]
             work[0, : chain.nodes] = edges[0]
             for start in range(0, len(pointers), self.piece):
-                scores = self._scores(part, start, False)[1]
-                dense_paths.advance(tiles, names, edges, scores, part.ends - start, work, floats, found, lasts)
-                pointers[start : start + self.piece] = floats[: len(scores)]
+                scores = self._scores(part, start, room[0])[1]
+                dense_paths.advance(tiles, names, edges, scores, part.ends - start, work, room[1], found, lasts)
+                pointers[start : start + self.piece] = room[1, : len(scores)]
             self._require_paths(part, found)
             dense_paths.trace(pointers, part.ends, lasts, path[rows])
         if chain.nodes > chain.states:
@@ -142,7 +144,9 @@ class Trellis:
         chain, frames = self.chain, len(batch.frames)
         if frames * (chain.nodes + 1) * count > _MOST_RANKED_CELLS:
             raise HmmkitError(f"{count} paths x {frames} frames x {chain.nodes} states is over the limit of 2**28")
-        scores = np.concatenate([self._scores(batch, start, False)[1] for start in range(0, frames, self.piece)])
+        scores = np.empty((frames, chain.nodes))
+        for start in range(0, frames, self.piece):
+            self._scores(batch, start, scores[start:])
         ranked, paths = np.full((2, chain.nodes + 1, count), -np.inf), np.empty((count, frames), np.int64)
         ranked[0, :-1, 0] = chain.logs[2][0]
         pointers = np.empty((frames, chain.nodes + 1, count), np.int32)
@@ -157,53 +161,70 @@ class Trellis:
         with np.errstate(invalid="ignore"):
             return joint / (joint @ np.ones(self.chain.states))[:, None]
 
-    def _scores(self, batch: Batch, start: int, training: bool) -> tuple[Floats, Floats, Floats]:
-        frames = batch.read(start, start + self.piece, self.emission.domain)
-        scores, shares = self.emission.score(frames, training)
+    def _room(self, batch: Batch, pieces: int) -> Floats:
+        """Two spare arrays, and three for each piece. Allocated apart, they would cost more in page faults."""
+        return np.empty((2 + 3 * pieces, min(len(batch.frames), self.piece) + 1, self.chain.nodes))
+
+    def _scores(self, batch: Batch, start: int, room: Floats, training: bool = False) -> tuple[Floats, Floats, Floats]:
+        """A piece's frames, its nodes' scores, which are written into `room`, and its shares."""
+        chain, frames = self.chain, batch.read(start, start + self.piece, self.emission.domain)
+        by_node = room[: len(frames)]
+        scores = by_node if chain.nodes == chain.states else np.empty((len(frames), chain.states))
+        shares = self.emission.score(frames, scores, training)
         if batch.labels is not None:
             labels = batch.labels[start : start + self.piece, None]
-            scores = np.where((labels < 0) | (labels == np.arange(self.chain.states)), scores, -np.inf)
-        return frames, self.chain.by_node(scores), shares
+            np.putmask(scores, (labels >= 0) & (labels != np.arange(chain.states)), -np.inf)
+        if scores is not by_node:
+            by_node[:] = chain.by_node(scores)
+        return frames, by_node, shares
 
-    def _forward(self, batch: Batch, start: int, predicted: Floats, totals: Floats, training: bool) -> Piece:
-        chain, (frames, scores, shares) = self.chain, self._scores(batch, start, training)
-        sweep = Sweep(scores, np.empty(len(frames)), np.empty((len(frames) + 1, chain.nodes)), np.empty(scores.shape))
-        sweep.predicted[0], likelihoods, ends = predicted, np.empty(scores.shape), batch.ends - start
-        dense_sums.scale_scores(scores, sweep.shifts, likelihoods)
-        work = aligned_zeros((4, chain.padded), np.float64)
-        dense_sums.forward(chain.matrix, chain.arcs, chain.start, sweep, likelihoods, ends, work, totals)
-        return Piece(slice(start, start + len(frames)), ends, frames, shares, sweep)
+    def _forward(
+        self,
+        batch: Batch,
+        start: int,
+        predicted: Floats,
+        totals: Floats,
+        room: Floats,
+        slot: int = 0,
+        training: bool = False,
+    ) -> Piece:
+        chain, (frames, scores, shares) = self.chain, self._scores(batch, start, room[3 * slot + 2], training)
+        count, ends, work = len(frames), batch.ends - start, aligned_zeros((4, chain.padded), np.float64)
+        sweep = Sweep(scores, np.empty(count), room[3 * slot + 3, : count + 1], room[3 * slot + 4, :count])
+        sweep.predicted[0] = predicted
+        dense_sums.forward(chain.matrix, chain.arcs, chain.start, sweep, room[0, :count], ends, work, totals)
+        return Piece(slice(start, start + count), ends, frames, shares, sweep, room)
 
     def _backwards(self, batch: Batch, totals: Floats, training: bool) -> Iterator[Piece]:
-        """The pieces of the forward pass, last first."""
-        checkpoints, kept = [], []
-        for piece in self.forward(batch, totals, training=training):
-            size = 4 * piece.sweep.joint.nbytes + piece.shares.nbytes + piece.frames.nbytes
-            if (len(batch.frames) - piece.rows.stop) // self.piece * size < _KEPT_BYTES:
-                kept.append(piece)
+        """The pieces of the forward pass, last first. The last few are kept, and the others worked out again."""
+        starts, predicted = range(0, len(batch.frames), self.piece), self.chain.start
+        dropped = max(len(starts) - self._kept, 0)
+        room, checkpoints, kept = self._room(batch, len(starts) - dropped), [], []
+        for number, start in enumerate(starts):
+            if number < dropped:
+                checkpoints.append((start, predicted.copy()))
+                piece = self._forward(batch, start, predicted, totals, room)
             else:
-                checkpoints.append((piece.rows.start, piece.sweep.predicted[0].copy()))
+                kept.append(piece := self._forward(batch, start, predicted, totals, room, number - dropped, training))
+            predicted = piece.sweep.predicted[-1]
         self._require_paths(batch, totals)
         while kept:
             yield kept.pop()
         for start, predicted in reversed(checkpoints):
-            yield self._forward(batch, start, predicted, np.zeros(1), training)
+            yield self._forward(batch, start, predicted, np.zeros(1), room, 0, training)
 
     def _smooth(
         self, batch: Batch, totals: Floats, uses: Floats, training: bool
     ) -> Iterator[tuple[Piece, Floats, Floats]]:
         """Each piece with its states' posteriors and its ratios, last first."""
-        chain, later = self.chain, None
-        weights = np.ones(len(batch.ends)) if batch.weights is None else batch.weights
+        chain, weights = self.chain, np.ones(len(batch.ends)) if batch.weights is None else batch.weights
         work = aligned_zeros((3, chain.padded), np.float64)
         for piece in self._backwards(batch, totals, training):
-            posteriors, ratios = np.empty(piece.sweep.predicted.shape), np.empty(piece.sweep.joint.shape)
-            if later is not None:
-                posteriors[-1] = later
+            ratios, posteriors = piece.room[0, : len(piece.frames)], piece.room[1, : len(piece.frames) + 1]
+            posteriors[-1] = posteriors[0]  # where the piece after this one left off
             dense_sums.backward(
                 chain.transposed, chain.arcs, piece.sweep, piece.ends, weights, work, posteriors, ratios, uses
             )
-            later = posteriors[0]
             yield piece, chain.by_state(posteriors[:-1]), ratios
 
     def _require_paths(self, batch: Batch, totals: Floats) -> None:

@@ -29,11 +29,12 @@ from hmmkit.kernels.simd import (
     store_some,
     where_greater,
 )
-from hmmkit.kernels.tiles import Tiles, times_strip
+from hmmkit.kernels.tiles import Tiles, times_first_strip, times_strip
 
 SAFE = 1e-200
 _RESCALE_BELOW = 1e-20
 _LOWEST_LOG = -700.0
+_LOWEST_SHIFT = -1e308  # finite, so that an impossible frame's scores stay minus infinity
 _NEGLIGIBLE_LOG = -40.0  # of a term beside the largest in a sum
 
 
@@ -52,20 +53,47 @@ class Sweep(NamedTuple):
     joint: Floats  # (frames, states): predicted times likelihood
 
 
-@kernel
-def scale_scores(scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
-    """Likelihoods relative to each frame's best, whose log goes in `shifts`."""
+@helper
+def _shift_short_rows(scores: Floats, states: int, shifts: Floats, shifted: Floats) -> None:
+    """With a constant for `states`, LLVM vectorises this across frames."""
+    for frame in range(len(shifts)):
+        top = _LOWEST_SHIFT
+        for state in range(states):
+            score = scores.flat[frame * states + state]
+            top = score if score > top else top
+        shifts[frame] = top
+    for frame in range(len(shifts)):
+        for state in range(states):
+            shifted.flat[frame * states + state] = scores.flat[frame * states + state] - shifts[frame]
+
+
+@helper
+def _shift_rows(scores: Floats, shifts: Floats, shifted: Floats) -> None:
     states, width = scores.shape[1], lanes(scores)
     for frame in range(len(scores)):
         row = frame * states
         head = load_some(scores, row, states, -np.inf)
-        tops = maximum(head, -1e308)
+        tops = maximum(head, _LOWEST_SHIFT)
         for at in range(width, states, width):
             tops = maximum(load_some(scores, row + at, states - at, -np.inf), tops)
         top = shifts[frame] = largest(tops)
-        store_some(likelihoods, row, states, head - top)
+        store_some(shifted, row, states, head - top)
         for at in range(width, states, width):
-            store_some(likelihoods, row + at, states - at, load_some(scores, row + at, states - at, 0.0) - top)
+            store_some(shifted, row + at, states - at, load_some(scores, row + at, states - at, 0.0) - top)
+
+
+@helper
+def _scale_scores(scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
+    """Likelihoods relative to each frame's best, whose log goes in `shifts`."""
+    states, width = scores.shape[1], lanes(scores)
+    if states == 2:
+        _shift_short_rows(scores, 2, shifts, likelihoods)
+    elif states == 3:
+        _shift_short_rows(scores, 3, shifts, likelihoods)
+    elif states == 4:
+        _shift_short_rows(scores, 4, shifts, likelihoods)
+    else:
+        _shift_rows(scores, shifts, likelihoods)
     for at in range(0, scores.size, width):
         logs = load_some(likelihoods, at, scores.size - at, 0.0)
         store_some(likelihoods, at, scores.size - at, where_greater(logs, _LOWEST_LOG, exp(logs), 0.0))
@@ -109,17 +137,17 @@ def _log_inflow(arcs: Arcs, sweep: Sweep, frame: int, target: int, logs: Floats)
 
 
 @helper
-def _weigh(sweep: Sweep, likelihoods: Floats, frame: int, at: int, prior: Vector, joint: Floats) -> None:
+def _weigh(sweep: Sweep, likelihoods: Floats, frame: int, at: int, prior: Vector, joint: Floats) -> Vector:
     states = likelihoods.shape[1]
     product = prior * load_some(likelihoods, frame * states + at, states - at, 0.0)
     store(joint, at, product)
     store_some(sweep.joint, frame * states + at, states - at, product)
+    return product
 
 
 @helper
-def _predict(matrix: Tiles, sweep: Sweep, frame: int, strip: int, joint: Floats, prior: Floats) -> Vector:
-    states, at = sweep.scores.shape[1], strip * lanes(joint)
-    predicted = times_strip(joint, matrix, strip)
+def _predict(sweep: Sweep, frame: int, at: int, predicted: Vector, prior: Floats) -> Vector:
+    states = sweep.scores.shape[1]
     store(prior, at, predicted)
     store_some(sweep.predicted, (frame + 1) * states + at, states - at, predicted)
     return predicted
@@ -137,14 +165,18 @@ def _rescale(matrix: Tiles, sweep: Sweep, frame: int, joint: Floats, prior: Floa
     for state in range(states):
         joint[state] = sweep.joint[frame, state] = _exp(joint[state] - top)
     for strip in range(len(matrix.offsets) - 1):
-        _predict(matrix, sweep, frame, strip, joint, prior)
+        _predict(sweep, frame, strip * lanes(joint), times_strip(joint, matrix, strip), prior)
 
 
 @kernel
 def forward(
     matrix: Tiles, arcs: Arcs, start: Floats, sweep: Sweep, likelihoods: Floats, ends: Ints, work: Floats, sums: Floats
 ) -> None:
-    """Go on from sweep.predicted[0], adding each sequence's log-likelihood to `sums`. `work` is 4 rows of zeros."""
+    """Go on from sweep.predicted[0], adding each sequence's log-likelihood to `sums`.
+
+    `likelihoods` is room in the shape of the scores, and `work` four rows of zeros.
+    """
+    _scale_scores(sweep.scores, sweep.shifts, likelihoods)
     (frames, states), width, strips = likelihoods.shape, lanes(work), len(matrix.offsets) - 1
     prior, joint, logs, floors = work[0], work[1], work[2], work[3]
     for state in range(states):
@@ -158,13 +190,14 @@ def forward(
             prior[state] = stored if stored > 0 else _exp(stored)
         head, shifts = load(prior, 0), 0.0  # the first strip stays in registers, which small models need
         for frame in range(first, min(ends[sequence], frames)):
-            _weigh(sweep, likelihoods, frame, 0, head, joint)
+            head = _weigh(sweep, likelihoods, frame, 0, head, joint)
             for strip in range(1, strips):
                 _weigh(sweep, likelihoods, frame, strip * width, load(prior, strip * width), joint)
-            head = _predict(matrix, sweep, frame, 0, joint, prior)
+            head = _predict(sweep, frame, 0, times_first_strip(head, joint, matrix, states), prior)
             unsafe = any_greater(load(floors, 0), head)
             for strip in range(1, strips):
-                unsafe |= any_greater(load(floors, strip * width), _predict(matrix, sweep, frame, strip, joint, prior))
+                predicted = _predict(sweep, frame, strip * width, times_strip(joint, matrix, strip), prior)
+                unsafe |= any_greater(load(floors, strip * width), predicted)
             if unsafe:
                 healthy = False
                 for strip in range(strips):
@@ -198,22 +231,20 @@ def _share_out(
 
 
 @helper
-def _divide(sweep: Sweep, frame: int, at: int, later: Vector, ratio: Floats, ratios: Floats) -> bool:
-    """Posterior over prediction for the next frame. Returns whether any was left out, its prediction being a log."""
+def _divide(sweep: Sweep, frame: int, at: int, later: Vector, ratio: Floats, ratios: Floats) -> tuple[Vector, bool]:
+    """Posterior over prediction for the next frame, and whether any was left out, its prediction being a log."""
     states = ratios.shape[1]
     predicted = load_some(sweep.predicted, (frame + 1) * states + at, states - at, 1.0)
     quotient = later * maximum(1.0 / predicted, 0.0)
     store(ratio, at, quotient)
     store_some(ratios, frame * states + at, states - at, quotient)
-    return any_greater(splat(ratio, 0.0), predicted)
+    return quotient, any_greater(splat(ratio, 0.0), predicted)
 
 
 @helper
-def _smooth(
-    reverse: Tiles, sweep: Sweep, frame: int, strip: int, ratio: Floats, posterior: Floats, posteriors: Floats
-) -> Vector:
-    states, at = posteriors.shape[1], strip * lanes(ratio)
-    smoothed = times_strip(ratio, reverse, strip) * load_some(sweep.joint, frame * states + at, states - at, 0.0)
+def _smooth(sweep: Sweep, frame: int, at: int, onward: Vector, posterior: Floats, posteriors: Floats) -> Vector:
+    states = posteriors.shape[1]
+    smoothed = onward * load_some(sweep.joint, frame * states + at, states - at, 0.0)
     store(posterior, at, smoothed)
     store_some(posteriors, frame * states + at, states - at, smoothed)
     return smoothed
@@ -251,12 +282,12 @@ def backward(
             posterior[state] = posteriors[stop, state]
         head = load(posterior, 0)
         for frame in range(stop - 1, first - 1, -1):
-            unsafe = _divide(sweep, frame, 0, head, ratio, ratios)
+            head, unsafe = _divide(sweep, frame, 0, head, ratio, ratios)
             for strip in range(1, strips):
-                unsafe |= _divide(sweep, frame, strip * width, load(posterior, strip * width), ratio, ratios)
-            head = _smooth(reverse, sweep, frame, 0, ratio, posterior, posteriors)
+                unsafe |= _divide(sweep, frame, strip * width, load(posterior, strip * width), ratio, ratios)[1]
+            head = _smooth(sweep, frame, 0, times_first_strip(head, ratio, reverse, states), posterior, posteriors)
             for strip in range(1, strips):
-                _smooth(reverse, sweep, frame, strip, ratio, posterior, posteriors)
+                _smooth(sweep, frame, strip * width, times_strip(ratio, reverse, strip), posterior, posteriors)
             if unsafe:
                 _forget(logs)
                 for state in range(states):

@@ -147,6 +147,12 @@ def splat(like: Any, value: Any) -> Vector:
     return np.full(lanes(like), value, like.dtype)
 
 
+@_compiled(lambda call: call.builder.extract_element(*call.values), lambda vector, index: vector.dtype)
+def lane(vector: Vector, index: Any) -> Any:
+    """One lane, which is quick only if `index` is a constant once compiled."""
+    return vector[index]
+
+
 @_compiled(lambda call: call.builder.load(call.address(), align=1))
 def load(array: Any, offset: Any) -> Vector:
     return array.reshape(-1)[offset + np.arange(lanes(array))]

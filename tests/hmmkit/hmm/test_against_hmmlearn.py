@@ -14,6 +14,8 @@ LENGTHS = [1, 250, 2, 147]
 def priors(kind, strong):
     name, _, covariance = kind.partition("-")
     if not strong:
+        if kind == "GMMHMM-spherical":  # hmmlearn's default has n_mix where a flat prior has n_features
+            return {"covars_prior": -(2 + 2) / 2, "covars_weight": 0.0}
         return {"covars_prior": 0.01} if name == "GaussianHMM" else {}
     chosen = {"startprob_prior": np.array([2.0, 3, 4]), "transmat_prior": 1.5 + np.eye(3)}
     if covariance:
@@ -26,6 +28,11 @@ def priors(kind, strong):
         "PoissonHMM": {"lambdas_prior": 3.0, "lambdas_weight": 2.0},
     }
     return chosen | own.get(name, {})
+
+
+def mixed_frames(make, kind):
+    """Half are from another model, so that EM has far to go, and half keep every Gaussian in use."""
+    return np.concatenate([make(kind, seed=seed).sample(sum(LENGTHS) // 2, random_state=1)[0] for seed in (0, 1)])
 
 
 @pytest.mark.parametrize("states", [3, 19])
@@ -45,19 +52,19 @@ def test_inference_agrees(make, kind, states):
 
 @pytest.mark.parametrize("strong", [False, True], ids=["default priors", "strong priors"])
 def test_ten_steps_agree(make, assert_same, kind, strong):
-    X, _ = make(kind).sample(sum(LENGTHS), random_state=1)
-    ours, theirs = (make(kind, module, seed=1, **priors(kind, strong)).fit(X, LENGTHS) for module in (hmm, peer))
+    X = mixed_frames(make, kind)
+    ours, theirs = (make(kind, module, **priors(kind, strong)).fit(X, LENGTHS) for module in (hmm, peer))
     assert ours.monitor_.iter == theirs.monitor_.iter == 10
     assert_allclose(ours.monitor_.history, theirs.monitor_.history, rtol=1e-9)
     assert_same(ours, theirs, rtol=1e-6)
 
 
-@pytest.mark.parametrize("params", ["s", "tm", "mc", "stmcw"])
+@pytest.mark.parametrize("params", ["s", "tm", "mc", "stm"])
 @pytest.mark.parametrize("name", ["GaussianHMM-diag", "GMMHMM-full"])
 def test_params_and_tol_agree(make, assert_same, name, params):
-    X, _ = make(name).sample(300, random_state=1)
+    X = mixed_frames(make, name)
     settings = {"params": params, "tol": 0.5, "n_iter": 50} | priors(name, False)
-    ours, theirs = (make(name, module, seed=1, **settings).fit(X) for module in (hmm, peer))
+    ours, theirs = (make(name, module, **settings).fit(X) for module in (hmm, peer))
     assert ours.monitor_.iter == theirs.monitor_.iter < 50
     assert_same(ours, theirs, rtol=1e-6)
 

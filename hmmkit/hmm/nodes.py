@@ -1,0 +1,84 @@
+"""The shape of a chain, apart from its probabilities, so that EM works it out only when an arc vanishes.
+
+A state that must last d frames becomes a line of d nodes, of which only the last can stay or leave.
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hmmkit.arrays import Bools, Floats, Ints, offsets_of, owners_of
+from hmmkit.errors import NoPathError
+from hmmkit.kernels.simd import aligned_zeros
+from hmmkit.kernels.tiles import FEW, LANES, Tiles
+
+
+class Layout(NamedTuple):
+    """The tiles that hold some cells of a matrix, and each cell's place among their values."""
+
+    offsets: Ints
+    rows: Ints
+    places: Ints
+
+    def filled(self, values: Floats, empty: float) -> Tiles:
+        table = aligned_zeros((len(self.rows), LANES), np.float64)
+        if empty:
+            table[:] = empty
+        table.ravel()[self.places] = values
+        return Tiles(self.offsets, self.rows, table)
+
+
+class Nodes:
+    """Arcs are in order of target. `cells` is each one's index in transmat, or one past its end within a line."""
+
+    def __init__(self, possible: Bools, durations: Ints, end_states: Ints) -> None:
+        states, offsets = len(possible), offsets_of(durations).astype(np.int64)
+        self.owners, self.firsts, lasts = owners_of(offsets), offsets[:-1], offsets[1:] - 1
+        self.count, self.finals = len(self.owners), lasts[end_states]
+        self.padded = -(-self.count // LANES) * LANES
+
+        entered, left = np.nonzero(possible.T)
+        self.cells, self.sources, self.targets = left * states + entered, left, entered
+        if self.count > states:
+            waiting = np.setdiff1d(np.arange(self.count), lasts)
+            targets = np.append(np.where(entered == left, lasts[entered], self.firsts[entered]), waiting + 1)
+            order = np.argsort(targets, kind="stable")
+            self.targets, self.sources = targets[order], np.append(lasts[left], waiting)[order]
+            self.cells = np.append(self.cells, np.full(len(waiting), states**2))[order]
+        self.arc_sources = np.append(self.sources, self.finals).astype(np.uint32)
+        self.arc_offsets = np.append(self.targets.searchsorted(np.arange(self.count + 1)), len(self.arc_sources))
+
+    @cached_property
+    def layout(self) -> Layout:
+        return self._layout(self.sources, self.targets)
+
+    @cached_property
+    def transposed(self) -> Layout:
+        return self._layout(self.targets, self.sources)
+
+    def no_path(self, starts: Bools, sequence: int, frames: int) -> NoPathError:
+        reached, needed = starts.copy(), 1
+        while not reached[self.finals].any():
+            following = self.targets[reached[self.sources]]
+            if reached[following].all():
+                return NoPathError("no path leads from a start state to an end state")
+            reached[following], needed = True, needed + 1
+        if frames < needed:
+            return NoPathError(f"no path for sequence {sequence}: it has {frames} frames, and needs at least {needed}")
+        return NoPathError(
+            f"no path for sequence {sequence}: each has probability zero, "
+            "through a frame, label or transition that the model rules out"
+        )
+
+    def _layout(self, rows: Ints, columns: Ints) -> Layout:
+        strips, length = columns // LANES, self.padded + 1
+        used, cells = np.zeros((self.padded // LANES, length), bool), strips * length + rows
+        used.ravel()[cells] = True
+        if self.count <= FEW:
+            used[:, : next(size for size in (2, 4, 8) if size >= self.count)] = True
+        used[:, -1] = used.sum(1) % 2  # an empty entry for row 0 makes the count even
+        entries, numbers = np.flatnonzero(used), np.empty(used.size, np.int64)
+        numbers[entries] = np.arange(len(entries))
+        places = (numbers[cells] - strips) * LANES + columns
+        return Layout(offsets_of(used.sum(1)).astype(np.int64), (entries % length % self.padded).astype("u4"), places)
