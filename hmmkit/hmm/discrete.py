@@ -45,9 +45,7 @@ class CategoricalHMM(BaseHMM):
     _kind = "CategoricalHMM"
     _parameters: ClassVar = {"s": "startprob_", "t": "transmat_", "e": "emissionprob_"}
     _domain = COUNTS
-
-    def _width(self, fresh: set[str]) -> int:
-        return 1
+    _width = 1
 
     def _emission(self) -> Symbols:
         emission = Symbols(distributions(self.emissionprob_, "emissionprob_", (self.n_components, self.n_features)))

@@ -292,11 +292,13 @@ class GMMHMM(_GaussianModel):
 
     def _initialise(self, letters: set[str], guess: Guess) -> None:
         groups, used = np.full(len(guess.survey.frames), -1), np.ones(self._shape)
-        for state in range(self.n_components) if "m" in letters else ():
-            members = np.flatnonzero(guess.groups == state)
-            size = min(self.n_mix, max(len(members) // _FRAMES_A_GAUSSIAN, 1))
-            groups[members] = state * self.n_mix + guess.cluster(guess.survey.standardised[members], size, tries=1)
-            used[state, size:] = 0
+        if "m" in letters:
+            states = guess.mixture_groups(self.n_mix)
+            for state in range(self.n_components):
+                members = np.flatnonzero(states == state)
+                size = min(self.n_mix, max(len(members) // _FRAMES_A_GAUSSIAN, 1))
+                groups[members] = state * self.n_mix + guess.cluster(guess.survey.standardised[members], size, tries=1)
+                used[state, size:] = 0
         self._start_gaussians(letters, guess, groups)
         if "w" in letters:
             self.weights_ = used / used.sum(1, keepdims=True)

@@ -1,7 +1,8 @@
 """Where EM starts: a sample of the frames, and a first guess at the state of each."""
 
 import warnings
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class Survey:
 
     Attributes:
         frames: A random sample, in which labelled frames are kept however rare. Gaps hold the column's mean.
+        following: The frame after each, standardised.
         labels: Their labels, or -1.
         positions: How far each is through its sequence, from 0 to 1.
         largest: The largest value in all the data.
@@ -39,9 +41,11 @@ class Survey:
                     rows = sample.choose(np.flatnonzero(members & used))
                     owners = batch.ends.searchsorted(start + rows, "right")
                     positions = (start + rows - starts[owners]) / (batch.ends[owners] - starts[owners])
-                    sample.parts.append(np.column_stack([labels[rows], positions, frames[rows]]))
+                    following = frames[np.minimum(rows + 1, len(frames) - 1)]
+                    sample.parts.append(np.column_stack([labels[rows], positions, frames[rows], following]))
         table = np.concatenate([part for sample in samples for part in sample.parts])
-        self.labels, self.positions, self.raw = table[:, 0].astype(np.int64), table[:, 1], table[:, 2:]
+        self.labels, self.positions = table[:, 0].astype(np.int64), table[:, 1]
+        self.raw, following = np.hsplit(table[:, 2:], 2)
         present = ~np.isnan(self.raw)
         if not present.any():
             raise HmmkitError("every value in X is missing")
@@ -49,7 +53,9 @@ class Survey:
         self.frames = np.where(present, self.raw, self.mean)
         constant = np.ptp(self.frames, axis=0) <= 1e-15 * abs(self.mean)
         self.variance = np.where(constant, 1.0, self.frames.var(0))
-        self.standardised = np.where(constant, 0.0, self.frames - self.mean) / np.sqrt(self.variance)
+        scales = ~constant / np.sqrt(self.variance)
+        self.standardised = (self.frames - self.mean) * scales
+        self.following = np.nan_to_num(following - self.mean) * scales
 
 
 class Guess:
@@ -81,6 +87,17 @@ class Guess:
             groups[unlabelled] = names[clusters]
         return groups
 
+    def mixture_groups(self, size: int) -> Ints:
+        """As `groups`, for states of several Gaussians, which may lie far apart but have the same successors."""
+        points, count = self.survey.standardised, self.states * size
+        if self.informed or 1 in (size, self.states) or len(points) < count**2:
+            return self.groups
+        clusters = self.cluster(points, count)
+        centres = group_means(points, clusters, count, np.zeros(points.shape[1]))[0]
+        successors = (2 * self.survey.following @ centres.T - (centres**2).sum(1)).argmax(1)
+        shares = group_means(np.eye(count)[successors], clusters, count, np.zeros(count))[0]
+        return self.cluster(np.sqrt(shares), self.states)[clusters]
+
     def cluster(self, points: Floats, count: int, tries: int = 4) -> Ints:
         """The cluster of each point. If they are few, some clusters are empty."""
         if count == 1 or len(points) <= count:
@@ -89,7 +106,8 @@ class Guess:
         from sklearn.exceptions import ConvergenceWarning
 
         effort = {"n_init": tries, "max_iter": 30} if self.first else {"n_init": 1, "max_iter": 1}
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # too few different points
+        too_few_different_points = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+        with too_few_different_points, _thread_pools().limit(limits=1):  # threads would add in any order
             return KMeans(count, random_state=int(self.rng.integers(2**31)), **effort).fit(points).labels_.astype(int)
 
     def transitions(self, allowed: np.ndarray) -> Floats:
@@ -107,6 +125,13 @@ def group_means(values: Floats, groups: Ints, count: int, overall: Floats, pull:
     sizes = np.bincount(groups[known], minlength=count)
     sums = sum_by(groups[known], values[known] - overall, count)
     return overall + sums / np.maximum(sizes + pull, 1)[:, None], sizes
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 class _Sample:

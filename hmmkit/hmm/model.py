@@ -52,6 +52,7 @@ class Model(_Additions):
     n_features: int | None
 
     _domain: ClassVar[Domain]
+    _width: ClassVar[int | None] = None  # the columns of a frame, if that is fixed
 
     def fit(self, X: Any, lengths: Any = None, *, labels: Any = None, sequence_weights: Any = None) -> Self:
         """Estimate the parameters by EM. If it fails, the model is left as it was.
@@ -69,7 +70,7 @@ class Model(_Additions):
             names = ", ".join(self._parameters[letter].lstrip("_") for letter in sorted(replaced))
             log.warning("fit starts afresh for %s; to start from what was set, change init_params", names)
         fresh |= replaced
-        data = Sequences(X, lengths, self._width(fresh))
+        data = Sequences(X, lengths, self._width)
         data.annotate(labels, sequence_weights, self.n_components)
         with data.repeatable():
             best, unvisited = self._best_restart(data, fresh)
@@ -115,10 +116,6 @@ class Model(_Additions):
 
     def _free_parameters(self, emission: Any) -> int:
         raise NotImplementedError
-
-    def _width(self, fresh: set[str]) -> int | None:
-        """The columns of a frame, if they are known before fitting."""
-        return None
 
     def _layout_settings(self) -> tuple[Any, ...]:
         return self.n_components, self.topology, self.end_states, self.min_duration, self.missing
@@ -190,24 +187,30 @@ class Model(_Additions):
         return monitor
 
     def _best_restart(self, data: Sequences, fresh: set[str]) -> tuple[Self, Ints]:
-        results, restarts = [], self.n_init if fresh else 1
-        if fresh:
-            rng = generator(self.random_state)
-            survey = Survey(data, self._domain._replace(missing=self.missing != "raise"), self.n_components, rng)
-        for restart in range(restarts):
-            model = copy.copy(self)
-            if fresh:
-                guess = Guess(survey, self.n_components, self._in_order, restart == 0, rng)
-                if "s" in fresh:
-                    states = self.n_components
-                    model.startprob_ = np.eye(1, states)[0] if self._in_order else np.full(states, 1 / states)
-                if "t" in fresh:
-                    model.transmat_ = guess.transitions(self._allowed())
-                model._initialise(fresh, guess)
+        models = self._starting_points(data, fresh) if fresh else [copy.copy(self)]
+
+        def train(model: Self) -> tuple[float, Self, Ints]:
             unvisited = model._reestimate(data)
-            results.append((model._expect(data).log_likelihood if restarts > 1 else 0, model, unvisited))
-            results = [max(results, key=lambda result: result[0])]
-        return results[0][1:]
+            score = model._expect(data).log_likelihood if len(models) > 1 else 0
+            del model._derived
+            return score, model, unvisited
+
+        # One sequence cannot be shared among threads, but its restarts can.
+        workers = self._workers() if data.single and not self.verbose else Workers(1)
+        return max(workers.map(train, models), key=lambda result: result[0])[1:]
+
+    def _starting_points(self, data: Sequences, fresh: set[str]) -> list[Self]:
+        rng, states = generator(self.random_state), self.n_components
+        survey = Survey(data, self._domain._replace(missing=self.missing != "raise"), states, rng)
+        models = [copy.copy(self) for _ in range(self.n_init)]
+        for model in models:
+            guess = Guess(survey, states, self._in_order, model is models[0], rng)
+            if "s" in fresh:
+                model.startprob_ = np.eye(1, states)[0] if self._in_order else np.full(states, 1 / states)
+            if "t" in fresh:
+                model.transmat_ = guess.transitions(self._allowed())
+            model._initialise(fresh, guess)
+        return models
 
     def _reestimate(self, data: Sequences) -> Ints:
         """Run EM, and return the states that its last pass did not visit."""

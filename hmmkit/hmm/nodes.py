@@ -10,8 +10,9 @@ import numpy as np
 
 from hmmkit.arrays import Bools, Floats, Ints, offsets_of, owners_of
 from hmmkit.errors import NoPathError
+from hmmkit.kernels.dense_few import FEW
 from hmmkit.kernels.simd import aligned_zeros
-from hmmkit.kernels.tiles import FEW, LANES, Tiles
+from hmmkit.kernels.tiles import LANES, Tiles
 
 
 class Layout(NamedTuple):

@@ -105,6 +105,11 @@ class Sequences:
             outside = labels[(labels < -1) | (labels >= states)][0]
             raise HmmkitError(f"labels holds {outside}, but the states are 0 to {states - 1}, and -1 is unknown")
 
+    @property
+    def single(self) -> bool:
+        """Whether it is known to be one sequence, held in memory."""
+        return self._whole is not None and len(self._whole.ends) == 1
+
     def require_width(self, width: int) -> None:
         if self.width not in (None, width):
             raise HmmkitError(f"X has {self.width} columns, but the model's parameters are for {width}")

@@ -14,6 +14,7 @@ from hmmkit.hmm.sequences import Batch
 from hmmkit.jobs import Workers
 from hmmkit.kernels import dense_paths, dense_sums
 from hmmkit.kernels.dense_sums import Sweep
+from hmmkit.kernels.gaussians import BLOCK
 from hmmkit.kernels.simd import aligned_zeros
 from hmmkit.kernels.tiles import add_products
 
@@ -57,7 +58,7 @@ class Trellis:
 
     def __init__(self, chain: Chain, emission: Emission) -> None:
         self.chain, self.emission = chain, emission
-        self.piece = max(_PIECE_CELLS // max(chain.nodes, emission.cells, 2), 128)
+        self.piece = max(_PIECE_CELLS // max(chain.nodes, emission.cells, 2) // BLOCK, 4) * BLOCK
         costly = max(chain.nodes, emission.cells) >= 32
         self._kept = max(_KEPT_CELLS[costly] // (self.piece * (3 * chain.nodes + emission.cells + emission.width)), 1)
 

@@ -3,25 +3,12 @@
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
+from hmmkit.kernels.dense_few import EIGHT, FEW, FOUR, TWO, Choice, better, run_best
 from hmmkit.kernels.dense_sums import Arcs
 from hmmkit.kernels.jit import helper, kernel
-from hmmkit.kernels.simd import Vector, lane, lanes, load, load_some, maximum, splat, store, store_some, where_greater
-from hmmkit.kernels.tiles import FEW, Tiles
+from hmmkit.kernels.simd import lanes, load, load_some, maximum, short_zeros, splat, store, store_some, where_greater
+from hmmkit.kernels.tiles import Tiles
 
-
-Choice = tuple[Vector, Vector]  # for each state of a strip: a score with which it is reached, and from where
-
-
-@helper
-def _better(earlier: Choice, later: Choice) -> Choice:
-    return maximum(earlier[0], later[0]), where_greater(earlier[0], later[0], earlier[1], later[1])
-
-
-@helper
-def _of_two(logs: Tiles, names: Floats, entry: int, first: float, second: float) -> Choice:
-    """The better of two entries, whose sources have the scores `first` and `second`."""
-    a, b = load(logs.values, entry * lanes(names)) + first, load(logs.values, (entry + 1) * lanes(names)) + second
-    return maximum(a, b), where_greater(a, b, names[np.uintp(entry)], names[np.uintp(entry + 1)])
 
 
 @helper
@@ -29,20 +16,11 @@ def _of_strip(logs: Tiles, names: Floats, best: Floats, strip: int) -> Choice:
     choice = splat(best, -np.inf), splat(best, 0.0)
     entry, end = logs.offsets[strip], logs.offsets[strip + 1]
     while entry < end:
-        first, second = best[logs.rows[np.uintp(entry)]], best[logs.rows[np.uintp(entry + 1)]]
-        choice = _better(choice, _of_two(logs, names, entry, first, second))
+        even, odd = np.uintp(entry), np.uintp(entry + 1)
+        a = load(logs.values, entry * lanes(best)) + best[logs.rows[even]]
+        b = load(logs.values, (entry + 1) * lanes(best)) + best[logs.rows[odd]]
+        choice = better(choice, (maximum(a, b), where_greater(a, b, names[even], names[odd])))
         entry += 2
-    return choice
-
-
-@helper
-def _of_few(logs: Tiles, names: Floats, best: Vector, states: int) -> Choice:
-    choice = _of_two(logs, names, 0, lane(best, 0), lane(best, 1))
-    if states > 2:
-        choice = _better(choice, _of_two(logs, names, 2, lane(best, 2), lane(best, 3)))
-    if states > 4:
-        rest = _of_two(logs, names, 4, lane(best, 4), lane(best, 5))
-        choice = _better(choice, _better(rest, _of_two(logs, names, 6, lane(best, 6), lane(best, 7))))
     return choice
 
 
@@ -71,20 +49,21 @@ def advance(
         if sequence:
             for state in range(states):
                 reached[state] = edges[0, state]
-        head = load(reached, 0)  # the first strip stays in registers, which small models need
-        for frame in range(first, min(ends[sequence], frames)):
-            row = frame * states
-            head = head + load_some(scores, row, states, 0.0)
-            store(best, 0, head)
-            for at in range(width, strips * width, width):
-                store(best, at, load(reached, at) + load_some(scores, row + at, states - at, 0.0))
-            head, sources = _of_few(logs, names, head, states) if states <= FEW else _of_strip(logs, names, best, 0)
-            store_some(pointers, row, states, sources)
-            for strip in range(1, strips):
-                tops, sources = _of_strip(logs, names, best, strip)
-                store(reached, strip * width, tops)
-                store_some(pointers, row + strip * width, states - strip * width, sources)
-        store(reached, 0, head)
+        stop = min(ends[sequence], frames)
+        if states == 2:
+            run_best(short_zeros(TWO), logs.values, scores, first, stop, work, pointers)
+        elif 2 < states <= 4:
+            run_best(short_zeros(FOUR), logs.values, scores, first, stop, work, pointers)
+        elif 4 < states <= FEW:
+            run_best(short_zeros(EIGHT), logs.values, scores, first, stop, work, pointers)
+        else:
+            for frame in range(first, stop):
+                for at in range(0, states, width):
+                    store(best, at, load(reached, at) + load_some(scores, frame * states + at, states - at, 0.0))
+                for strip in range(strips):
+                    tops, sources = _of_strip(logs, names, best, strip)
+                    store(reached, strip * width, tops)
+                    store_some(pointers, frame * states + strip * width, states - strip * width, sources)
         first = ends[sequence]
         if first <= frames:
             totals[sequence], lasts[sequence] = -np.inf, 0

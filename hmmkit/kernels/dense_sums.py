@@ -14,22 +14,24 @@ from typing import NamedTuple
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
+from hmmkit.kernels.dense_few import EIGHT, FEW, FOUR, TWO, run_backward, run_forward, shift_rows
 from hmmkit.kernels.elementary import exp
 from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.simd import (
-    Vector,
     any_greater,
     lanes,
     largest,
     load,
     load_some,
     maximum,
+    short_zeros,
     splat,
     store,
     store_some,
+    total,
     where_greater,
 )
-from hmmkit.kernels.tiles import Tiles, times_first_strip, times_strip
+from hmmkit.kernels.tiles import Tiles, times_strip
 
 SAFE = 1e-200
 _RESCALE_BELOW = 1e-20
@@ -54,20 +56,6 @@ class Sweep(NamedTuple):
 
 
 @helper
-def _shift_short_rows(scores: Floats, states: int, shifts: Floats, shifted: Floats) -> None:
-    """With a constant for `states`, LLVM vectorises this across frames."""
-    for frame in range(len(shifts)):
-        top = _LOWEST_SHIFT
-        for state in range(states):
-            score = scores.flat[frame * states + state]
-            top = score if score > top else top
-        shifts[frame] = top
-    for frame in range(len(shifts)):
-        for state in range(states):
-            shifted.flat[frame * states + state] = scores.flat[frame * states + state] - shifts[frame]
-
-
-@helper
 def _shift_rows(scores: Floats, shifts: Floats, shifted: Floats) -> None:
     states, width = scores.shape[1], lanes(scores)
     for frame in range(len(scores)):
@@ -86,14 +74,14 @@ def _shift_rows(scores: Floats, shifts: Floats, shifted: Floats) -> None:
 def _scale_scores(scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
     """Likelihoods relative to each frame's best, whose log goes in `shifts`."""
     states, width = scores.shape[1], lanes(scores)
-    if states == 2:
-        _shift_short_rows(scores, 2, shifts, likelihoods)
-    elif states == 3:
-        _shift_short_rows(scores, 3, shifts, likelihoods)
-    elif states == 4:
-        _shift_short_rows(scores, 4, shifts, likelihoods)
-    else:
+    if not 2 <= states <= FEW:
         _shift_rows(scores, shifts, likelihoods)
+    elif states == 2:
+        shift_rows(short_zeros(TWO), _LOWEST_SHIFT, scores, shifts, likelihoods)
+    elif states <= 4:
+        shift_rows(short_zeros(FOUR), _LOWEST_SHIFT, scores, shifts, likelihoods)
+    else:
+        shift_rows(short_zeros(EIGHT), _LOWEST_SHIFT, scores, shifts, likelihoods)
     for at in range(0, scores.size, width):
         logs = load_some(likelihoods, at, scores.size - at, 0.0)
         store_some(likelihoods, at, scores.size - at, where_greater(logs, _LOWEST_LOG, exp(logs), 0.0))
@@ -137,24 +125,19 @@ def _log_inflow(arcs: Arcs, sweep: Sweep, frame: int, target: int, logs: Floats)
 
 
 @helper
-def _weigh(sweep: Sweep, likelihoods: Floats, frame: int, at: int, prior: Vector, joint: Floats) -> Vector:
-    states = likelihoods.shape[1]
-    product = prior * load_some(likelihoods, frame * states + at, states - at, 0.0)
-    store(joint, at, product)
-    store_some(sweep.joint, frame * states + at, states - at, product)
-    return product
+def _predict(matrix: Tiles, sweep: Sweep, frame: int, work: Floats) -> bool:
+    """From the joint probabilities in work[1] to the next frame's prior in work[0]. Returns whether any is unsafe."""
+    states, unsafe = sweep.scores.shape[1], False
+    for strip in range(len(matrix.offsets) - 1):
+        at, predicted = strip * lanes(work), times_strip(work[1], matrix, strip)
+        store(work[0], at, predicted)
+        store_some(sweep.predicted, (frame + 1) * states + at, states - at, predicted)
+        unsafe |= any_greater(load(work[3], at), predicted)
+    return unsafe
 
 
 @helper
-def _predict(sweep: Sweep, frame: int, at: int, predicted: Vector, prior: Floats) -> Vector:
-    states = sweep.scores.shape[1]
-    store(prior, at, predicted)
-    store_some(sweep.predicted, (frame + 1) * states + at, states - at, predicted)
-    return predicted
-
-
-@helper
-def _rescale(matrix: Tiles, sweep: Sweep, frame: int, joint: Floats, prior: Floats) -> None:
+def _rescale(sweep: Sweep, frame: int, joint: Floats) -> None:
     """Work out a frame again so that its likeliest state has 1."""
     states, top = sweep.scores.shape[1], -np.inf
     for state in range(states):
@@ -164,8 +147,26 @@ def _rescale(matrix: Tiles, sweep: Sweep, frame: int, joint: Floats, prior: Floa
         sweep.shifts[frame] += top
     for state in range(states):
         joint[state] = sweep.joint[frame, state] = _exp(joint[state] - top)
-    for strip in range(len(matrix.offsets) - 1):
-        _predict(sweep, frame, strip * lanes(joint), times_strip(joint, matrix, strip), prior)
+
+
+@helper
+def _step(matrix: Tiles, arcs: Arcs, sweep: Sweep, likelihoods: Floats, frame: int, work: Floats) -> None:
+    states, prior, joint, logs, healthy = likelihoods.shape[1], work[0], work[1], work[2], False
+    for at in range(0, states, lanes(work)):
+        product = load(prior, at) * load_some(likelihoods, frame * states + at, states - at, 0.0)
+        store(joint, at, product)
+        store_some(sweep.joint, frame * states + at, states - at, product)
+        healthy |= any_greater(product, _RESCALE_BELOW)
+    while _predict(matrix, sweep, frame, work):
+        if healthy:
+            _forget(logs)
+            for state in range(states):
+                if prior[state] < SAFE:
+                    exact = sweep.predicted[frame + 1, state] = _log_inflow(arcs, sweep, frame, state, logs)
+                    prior[state] = _exp(exact)
+            break
+        _rescale(sweep, frame, joint)
+        healthy = True
 
 
 @kernel
@@ -174,45 +175,36 @@ def forward(
 ) -> None:
     """Go on from sweep.predicted[0], adding each sequence's log-likelihood to `sums`.
 
-    `likelihoods` is room in the shape of the scores, and `work` four rows of zeros.
+    `likelihoods` is room in the shape of the scores, and `work` four rows of zeros, for the prior, the joint,
+    its logs and the floors of what is safe.
     """
     _scale_scores(sweep.scores, sweep.shifts, likelihoods)
-    (frames, states), width, strips = likelihoods.shape, lanes(work), len(matrix.offsets) - 1
-    prior, joint, logs, floors = work[0], work[1], work[2], work[3]
+    (frames, states), prior, logs, floors = likelihoods.shape, work[0], work[2], work[3]
+    arrays, first = (likelihoods, sweep.joint, sweep.predicted), 0
     for state in range(states):
         floors[state] = SAFE
-    first = 0
     for sequence in range(len(ends)):
         for state in range(states):
             if sequence:
                 sweep.predicted[first, state] = start[state]
             stored = sweep.predicted[first, state]
             prior[state] = stored if stored > 0 else _exp(stored)
-        head, shifts = load(prior, 0), 0.0  # the first strip stays in registers, which small models need
-        for frame in range(first, min(ends[sequence], frames)):
-            head = _weigh(sweep, likelihoods, frame, 0, head, joint)
-            for strip in range(1, strips):
-                _weigh(sweep, likelihoods, frame, strip * width, load(prior, strip * width), joint)
-            head = _predict(sweep, frame, 0, times_first_strip(head, joint, matrix, states), prior)
-            unsafe = any_greater(load(floors, 0), head)
-            for strip in range(1, strips):
-                predicted = _predict(sweep, frame, strip * width, times_strip(joint, matrix, strip), prior)
-                unsafe |= any_greater(load(floors, strip * width), predicted)
-            if unsafe:
-                healthy = False
-                for strip in range(strips):
-                    healthy |= any_greater(load(joint, strip * width), _RESCALE_BELOW)
-                if not healthy:
-                    _rescale(matrix, sweep, frame, joint, prior)
-                _forget(logs)
-                for state in range(states):
-                    if prior[state] < SAFE:
-                        exact = sweep.predicted[frame + 1, state] = _log_inflow(arcs, sweep, frame, state, logs)
-                        prior[state] = _exp(exact)
-                head = load(prior, 0)
-            shifts += sweep.shifts[np.uintp(frame)]
+        frame, stop = first, min(ends[sequence], frames)
+        while frame < stop:
+            if states == 2:
+                frame = run_forward(short_zeros(TWO), matrix.values, arrays, frame, stop, work)
+            elif 2 < states <= 4:
+                frame = run_forward(short_zeros(FOUR), matrix.values, arrays, frame, stop, work)
+            elif 4 < states <= FEW:
+                frame = run_forward(short_zeros(EIGHT), matrix.values, arrays, frame, stop, work)
+            if frame < stop:
+                _step(matrix, arcs, sweep, likelihoods, frame, work)
+                frame += 1
+        shifts = splat(work, 0.0)
+        for frame in range(first, stop, lanes(work)):
+            shifts = shifts + load_some(sweep.shifts, frame, stop - frame, 0.0)
+        sums[sequence] += total(shifts)
         first = ends[sequence]
-        sums[sequence] += shifts
         if first <= frames:
             _forget(logs)
             sums[sequence] += _log_inflow(arcs, sweep, first - 1, states, logs)
@@ -231,23 +223,21 @@ def _share_out(
 
 
 @helper
-def _divide(sweep: Sweep, frame: int, at: int, later: Vector, ratio: Floats, ratios: Floats) -> tuple[Vector, bool]:
-    """Posterior over prediction for the next frame, and whether any was left out, its prediction being a log."""
-    states = ratios.shape[1]
-    predicted = load_some(sweep.predicted, (frame + 1) * states + at, states - at, 1.0)
-    quotient = later * maximum(1.0 / predicted, 0.0)
-    store(ratio, at, quotient)
-    store_some(ratios, frame * states + at, states - at, quotient)
-    return quotient, any_greater(splat(ratio, 0.0), predicted)
-
-
-@helper
-def _smooth(sweep: Sweep, frame: int, at: int, onward: Vector, posterior: Floats, posteriors: Floats) -> Vector:
-    states = posteriors.shape[1]
-    smoothed = onward * load_some(sweep.joint, frame * states + at, states - at, 0.0)
-    store(posterior, at, smoothed)
-    store_some(posteriors, frame * states + at, states - at, smoothed)
-    return smoothed
+def _step_back(reverse: Tiles, sweep: Sweep, frame: int, work: Floats, ratios: Floats, posteriors: Floats) -> bool:
+    """Returns whether any state of the next frame was left out, its prediction being a log."""
+    states, posterior, ratio, unsafe = ratios.shape[1], work[0], work[1], False
+    for at in range(0, states, lanes(work)):
+        predicted = load_some(sweep.predicted, (frame + 1) * states + at, states - at, 1.0)
+        quotient = load(posterior, at) * maximum(1.0 / predicted, 0.0)
+        store(ratio, at, quotient)
+        store_some(ratios, frame * states + at, states - at, quotient)
+        unsafe |= any_greater(splat(work, 0.0), predicted)
+    for strip in range(len(reverse.offsets) - 1):
+        at = strip * lanes(work)
+        smoothed = times_strip(ratio, reverse, strip) * load_some(sweep.joint, frame * states + at, states - at, 0.0)
+        store(posterior, at, smoothed)
+        store_some(posteriors, frame * states + at, states - at, smoothed)
+    return unsafe
 
 
 @kernel
@@ -266,8 +256,8 @@ def backward(
 
     An arc's expected uses are its probability times its entry of sweep.joint.T @ ratios, plus what `uses` gains.
     """
-    (frames, states), width, strips = ratios.shape, lanes(work), len(reverse.offsets) - 1
-    posterior, ratio, logs = work[0], work[1], work[2]
+    (frames, states), posterior, logs = ratios.shape, work[0], work[2]
+    arrays = sweep.joint, sweep.predicted, ratios, posteriors
     for sequence in range(len(ends) - 1, -1, -1):
         first, stop = ends[sequence - 1] if sequence else 0, min(ends[sequence], frames)
         if ends[sequence] <= frames:
@@ -280,15 +270,15 @@ def backward(
                 posteriors[stop, state] = posterior[state]
         for state in range(states):
             posterior[state] = posteriors[stop, state]
-        head = load(posterior, 0)
-        for frame in range(stop - 1, first - 1, -1):
-            head, unsafe = _divide(sweep, frame, 0, head, ratio, ratios)
-            for strip in range(1, strips):
-                unsafe |= _divide(sweep, frame, strip * width, load(posterior, strip * width), ratio, ratios)[1]
-            head = _smooth(sweep, frame, 0, times_first_strip(head, ratio, reverse, states), posterior, posteriors)
-            for strip in range(1, strips):
-                _smooth(sweep, frame, strip * width, times_strip(ratio, reverse, strip), posterior, posteriors)
-            if unsafe:
+        frame = stop - 1
+        while frame >= first:
+            if states == 2:
+                frame = run_backward(short_zeros(TWO), reverse.values, arrays, frame, first, work)
+            elif 2 < states <= 4:
+                frame = run_backward(short_zeros(FOUR), reverse.values, arrays, frame, first, work)
+            elif 4 < states <= FEW:
+                frame = run_backward(short_zeros(EIGHT), reverse.values, arrays, frame, first, work)
+            if frame >= first and _step_back(reverse, sweep, frame, work, ratios, posteriors):
                 _forget(logs)
                 for state in range(states):
                     mass = posteriors[frame + 1, state]
@@ -296,7 +286,7 @@ def backward(
                         _share_out(arcs, sweep, frame, state, mass, logs, posterior, uses)
                 for state in range(states):
                     posteriors[frame, state] = posterior[state]
-                head = load(posterior, 0)
+            frame -= 1
 
 
 @kernel

@@ -5,10 +5,11 @@ import math
 import numpy as np
 
 from hmmkit.arrays import Floats
+from hmmkit.kernels.dense_few import TWO
 from hmmkit.kernels.elementary import log
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, mix_parts, score_components
 from hmmkit.kernels.jit import helper, kernel
-from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, splat, store, store_some, where_greater
+from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, short_zeros, splat, store, store_some, where_greater
 
 LOG_ZERO = -1e290  # stands for log(0) where it is multiplied by a count that may be 0
 
@@ -97,6 +98,11 @@ def weigh_shares(posteriors: Floats, shares: Floats) -> None:
 def expand_frames(frames: Floats, centre: Floats, rows: Floats) -> None:
     """Each row gets 1, then x = frame - centre, then as its length allows x * x or the upper triangle of x x'."""
     width, step, length = frames.shape[1], lanes(rows), rows.shape[1]
+    if width == 1 and length == 3:  # the commonest case of all would leave the vectors nearly empty
+        for frame in range(len(frames)):
+            value = frames[frame, 0] - centre[0]
+            rows[frame, 0], rows[frame, 1], rows[frame, 2] = 1.0, value, value * value
+        return
     for frame in range(len(frames)):
         rows[frame, 0] = 1.0
         for at in range(0, width, step):
@@ -150,6 +156,10 @@ def _row_of(symbol: float, table: Floats) -> int:
 @kernel
 def score_symbols(table: Floats, symbols: Floats, scores: Floats) -> None:
     states = table.shape[1]
+    if states == 2:
+        for frame in range(len(symbols)):
+            store(scores, 2 * frame, load_some(table, _row_of(symbols[frame, 0], table), 2, short_zeros(TWO)))
+        return
     for at in range(0, states, lanes(scores)):
         for frame in range(len(symbols)):
             row = load_some(table, _row_of(symbols[frame, 0], table) + at, states - at, 0.0)

@@ -39,10 +39,14 @@ class Block(NamedTuple):
 def load_block(packed: Packed, block: Block, frames: Floats, start: int) -> None:
     given = len(packed.constants) == 0
     tile = block.scores if given else block.tile
-    for lane in range(BLOCK):
-        frame = np.uintp(min(start + lane, len(frames) - 1))
-        for column in range(frames.shape[1]):
-            tile[column, lane] = frames[frame, column] - packed.centre[column]
+    if frames.shape[1] == 1 and start + BLOCK <= len(frames):  # nothing to transpose
+        for lane in range(0, BLOCK, lanes(tile)):
+            store(tile, lane, load(frames, start + lane) - packed.centre[0])
+    else:
+        for lane in range(BLOCK):
+            frame = np.uintp(min(start + lane, len(frames) - 1))
+            for column in range(frames.shape[1]):
+                tile[column, lane] = frames[frame, column] - packed.centre[column]
     for state in range(len(block.ready)):
         block.ready[state] = given
 

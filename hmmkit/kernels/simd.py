@@ -33,9 +33,9 @@ _INT32 = ir.IntType(32)
 
 
 class _VectorType(types.Type):
-    def __init__(self, dtype: Any) -> None:
+    def __init__(self, dtype: Any, lanes: int = 0) -> None:
         self.dtype = dtype
-        self.lanes = VECTOR_BYTES * 8 // dtype.bitwidth
+        self.lanes = lanes or VECTOR_BYTES * 8 // dtype.bitwidth
         super().__init__(f"Vector({self.lanes} x {dtype})")
 
 
@@ -98,7 +98,11 @@ class _Call:
 
 
 def _vector_of(*kinds: Any) -> Any:
-    return next((_VectorType(kind.dtype) for kind in kinds if isinstance(kind, _VectorType | types.Array)), None)
+    """The type of the first vector, or else that which an array's elements fill or a tuple spells out."""
+    found = [kind for kind in kinds if isinstance(kind, _VectorType)]
+    found += [_VectorType(kind.dtype) for kind in kinds if isinstance(kind, types.Array)]
+    found += [_VectorType(kind.dtype, kind.count) for kind in kinds if isinstance(kind, types.UniTuple)]
+    return found[0] if found else None
 
 
 def _compiled(generate: Callable[[_Call], Any], returns: Any = _vector_of) -> Callable[[Function], Function]:
@@ -137,14 +141,27 @@ for _name, _instruction in ("add", "fadd"), ("sub", "fsub"), ("mul", "fmul"), ("
 
 @_compiled(lambda call: call.context.get_constant(types.intp, call.kind.lanes), lambda array: types.intp)
 def lanes(array: Any) -> int:
-    """How many of the array's elements fill a vector: a constant once compiled."""
-    return int(VECTOR_BYTES // array.itemsize)
+    """How many of the array's elements fill a vector, or a vector's own length: a constant once compiled."""
+    return len(array) if isinstance(array, _Short) else int(VECTOR_BYTES // array.itemsize)
+
+
+class _Short(np.ndarray):
+    """With the JIT off, a vector that `short_zeros` made, or that was worked out from one."""
+
+    def __array_function__(self, function: Any, kinds: Any, arguments: Any, options: Any) -> Any:
+        return np.asarray(super().__array_function__(function, kinds, arguments, options)).view(_Short)
+
+
+@_compiled(lambda call: call.type(None))
+def short_zeros(like: tuple[float, ...]) -> Vector:
+    """A vector as long as a tuple. `load_some` gives one of the same length if this is its `fill`."""
+    return np.zeros(len(like)).view(_Short)
 
 
 @_compiled(lambda call: call.vector(1))
 def splat(like: Any, value: Any) -> Vector:
     """`value` in every lane, at the precision of the array or vector `like`."""
-    return np.full(lanes(like), value, like.dtype)
+    return np.full(lanes(like), value, like.dtype).view(_Short if isinstance(like, _Short) else np.ndarray)
 
 
 @_compiled(lambda call: call.builder.extract_element(*call.values), lambda vector, index: vector.dtype)
@@ -165,7 +182,7 @@ def _store(call: _Call) -> Any:
 
 @_compiled(_store, lambda array, offset, vector: types.none)
 def store(array: Any, offset: Any, vector: Vector) -> None:
-    array.reshape(-1)[offset + np.arange(lanes(array))] = vector
+    array.reshape(-1)[offset + np.arange(len(vector))] = vector
 
 
 def _load_some(call: _Call) -> Any:
@@ -176,7 +193,8 @@ def _load_some(call: _Call) -> Any:
 @_compiled(_load_some)
 def load_some(array: Any, offset: Any, count: Any, fill: Any) -> Vector:
     """Read no more than `count` elements; the other lanes hold `fill`."""
-    vector, used = splat(array, fill), np.arange(min(count, lanes(array)))
+    vector = fill.copy() if np.ndim(fill) else splat(array, fill)
+    used = np.arange(min(count, len(vector)))
     vector[used] = array.reshape(-1)[offset + used]
     return vector
 
@@ -190,7 +208,7 @@ def _store_some(call: _Call) -> Any:
 @_compiled(_store_some, lambda array, offset, count, vector: types.none)
 def store_some(array: Any, offset: Any, count: Any, vector: Vector) -> None:
     """Write no more than the first `count` lanes."""
-    array.reshape(-1)[offset + np.arange(min(count, lanes(array)))] = vector[:count]
+    array.reshape(-1)[offset + np.arange(min(count, len(vector)))] = vector[:count]
 
 
 def _intrinsic(name: str) -> Callable[[_Call], Any]:

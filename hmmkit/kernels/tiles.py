@@ -9,10 +9,9 @@ import numpy as np
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels.jit import helper, kernel
-from hmmkit.kernels.simd import Vector, fma, lane, lanes, load, load_some, splat, store
+from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, splat, store
 
 LANES = lanes(np.empty(0))
-FEW = min(LANES, 8)  # a matrix this small keeps all its rows, and empty ones up to 2, 4 or 8
 _FRAMES = 64  # of both factors of a product stay in the nearest cache
 
 
@@ -33,25 +32,6 @@ def times_strip(vector: Floats, matrix: Tiles, strip: int) -> Vector:
         odd = fma(load(values, (entry + 1) * width), vector[matrix.rows[np.uintp(entry + 1)]], odd)
         entry += 2
     return even + odd
-
-
-@helper
-def _two_rows(head: Vector, values: Floats, row: int) -> Vector:
-    first, second = load(values, row * lanes(values)), load(values, (row + 1) * lanes(values))
-    return fma(first, lane(head, row), second * lane(head, row + 1))
-
-
-@helper
-def times_first_strip(head: Vector, vector: Floats, matrix: Tiles, size: int) -> Vector:
-    """As times_strip, given also the vector's first lanes. A small matrix then need not wait for memory."""
-    if size > FEW:
-        return times_strip(vector, matrix, 0)
-    product = _two_rows(head, matrix.values, 0)
-    if size > 2:
-        product = product + _two_rows(head, matrix.values, 2)
-    if size > 4:
-        product = product + (_two_rows(head, matrix.values, 4) + _two_rows(head, matrix.values, 6))
-    return product
 
 
 @kernel
