@@ -8,7 +8,7 @@ import logging
 import sys
 import time
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -68,7 +68,7 @@ def _once(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _compared(ours: Callable[[], object], theirs: list[Callable[[], object]], frames: int) -> str:
+def _compared(ours: Callable[[], object], theirs: Sequence[Callable[[], object]], frames: int) -> str:
     """Only the fastest of the peer's ways is timed again, and only if it is quick."""
     seconds, fastest = min((_once(call), index) for index, call in enumerate(theirs))
     mine, *again = best_seconds(ours, *[theirs[fastest]] * (seconds < 0.03), repeats=3)
@@ -78,7 +78,9 @@ def _compared(ours: Callable[[], object], theirs: list[Callable[[], object]], fr
 def _against_hmmlearn(kind: str, sizes: dict[int, int] = FRAMES, in_order: bool = False) -> Iterator[Row]:
     from hmmlearn import hmm as peer
 
-    yield Row(f"{kind}{', left to right' * in_order}: a frame, speed-up", "  ".join(f"{method:>16}" for method in METHODS))
+    yield Row(
+        f"{kind}{', left to right' * in_order}: a frame, speed-up", "  ".join(f"{method:>16}" for method in METHODS)
+    )
     for states, frames in sizes.items():
         frames //= 2 if kind.startswith("GMM") else 1
         models = [_model(kind, states)]

@@ -2,6 +2,7 @@ from . import decoding as decoding
 from . import features as features
 from . import formats as formats
 from . import graphs as graphs
+from . import hmm as hmm
 from . import models as models
 from . import speech as speech
 from . import training as training

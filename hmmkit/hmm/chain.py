@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints, as_indices
+from hmmkit.arrays import Floats, Ints, as_indices, sum_by
 from hmmkit.errors import HmmkitError, NoPathError
 from hmmkit.hmm.nodes import Nodes
 from hmmkit.kernels.dense_sums import Arcs, draw_forward
@@ -57,7 +57,9 @@ class Chain:
 
     def by_state(self, probabilities: Floats) -> Floats:
         """(frames, nodes) summed into (frames, states)."""
-        return probabilities if self.nodes == self.states else np.add.reduceat(probabilities, self._shape.firsts, axis=1)
+        return (
+            probabilities if self.nodes == self.states else np.add.reduceat(probabilities, self._shape.firsts, axis=1)
+        )
 
     def states_of(self, nodes: Ints) -> Ints:
         return nodes if self.nodes == self.states else self._shape.owners[nodes].astype(nodes.dtype)
@@ -65,7 +67,7 @@ class Chain:
     def transition_counts(self, products: Floats, uses: Floats) -> Floats:
         """Expected transitions between states, from the two sums that dense_sums.backward describes."""
         counts = products.ravel()[self._shape.layout.places] * self.probabilities + uses[: len(self.probabilities)]
-        return np.bincount(self._shape.cells, counts, self.states**2 + 1)[:-1].reshape(self.transmat.shape)
+        return sum_by(self._shape.cells, counts, self.states**2 + 1)[:-1].reshape(self.transmat.shape)
 
     def draw(self, frames: int, rng: np.random.Generator, after: int | None = None) -> Ints:
         """A path from the prior. If it starts in the state `after`, that one has already lasted long enough."""

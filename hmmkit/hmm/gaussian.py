@@ -126,7 +126,9 @@ class _GaussianModel(BaseHMM):
             scatter = squares - outer(centres, 2 * sums - centres * occupancy[:, None])
             pull = outer(weight * (new - target), new - target)
             # A spherical variance counts every column of every frame, and a tied one each of its Gaussians.
-            counts = self._pooled(np.repeat(occupancy, emission.width).reshape(-1, *[1] * emission.full, emission.width))
+            counts = self._pooled(
+                np.repeat(occupancy, emission.width).reshape(-1, *[1] * emission.full, emission.width)
+            )
             counts = counts[..., :1] if emission.full else counts
             top, bottom = self._covariances(self._pooled(scatter), self._pooled(pull), counts)
             usable = np.broadcast_to((counts > 1e-15 * occupancy.sum()) & (bottom > 0), top.shape)

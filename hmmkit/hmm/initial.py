@@ -34,7 +34,7 @@ class Survey:
                 frames = batch.read(start, start + step, domain)
                 self.largest = np.fmax.reduce(frames, None, initial=self.largest)
                 labels = np.full(len(frames), -1) if batch.labels is None else batch.labels[start : start + step]
-                used = True
+                used = np.ones(len(frames), bool)
                 if batch.weights is not None:
                     used = batch.weights[batch.ends.searchsorted(start + np.arange(len(frames)), "right")] > 0
                 for sample, members in zip(samples, (labels < 0, labels >= 0), strict=True):

@@ -186,10 +186,10 @@ class Model(_Additions):
         monitor.history, monitor.iter = type(monitor.history)(), 0
         return monitor
 
-    def _best_restart(self, data: Sequences, fresh: set[str]) -> tuple[Self, Ints]:
+    def _best_restart(self, data: Sequences, fresh: set[str]) -> tuple["Model", Ints]:
         models = self._starting_points(data, fresh) if fresh else [copy.copy(self)]
 
-        def train(model: Self) -> tuple[float, Self, Ints]:
+        def train(model: Model) -> tuple[float, Model, Ints]:
             unvisited = model._reestimate(data)
             score = model._expect(data).log_likelihood if len(models) > 1 else 0
             del model._derived

@@ -78,8 +78,9 @@ class Nodes:
         used.ravel()[cells] = True
         if self.count <= FEW:
             used[:, : next(size for size in (2, 4, 8) if size >= self.count)] = True
-        used[:, -1] = used.sum(1) % 2  # an empty entry for row 0 makes the count even
+        used[:, -1] = used.sum(1) % 2  # an empty entry makes the count even
         entries, numbers = np.flatnonzero(used), np.empty(used.size, np.int64)
         numbers[entries] = np.arange(len(entries))
+        entry_rows = np.where(entries % length < self.count, entries % length, 0).astype(np.uint32)
         places = (numbers[cells] - strips) * LANES + columns
-        return Layout(offsets_of(used.sum(1)).astype(np.int64), (entries % length % self.padded).astype("u4"), places)
+        return Layout(offsets_of(used.sum(1)).astype(np.int64), entry_rows, places)

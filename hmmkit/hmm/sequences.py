@@ -139,7 +139,9 @@ class Sequences:
                 batch = batch._replace(labels=self._labels[rows])
                 if len(self._labels) < frames:
                     raise HmmkitError(f"there are {len(self._labels)} labels for {frames} frames or more")
-            if self._label_ends is not None and not np.array_equal(self._label_ends[sequences] - rows.start, batch.ends):
+            if self._label_ends is not None and not np.array_equal(
+                self._label_ends[sequences] - rows.start, batch.ends
+            ):
                 raise HmmkitError("each sequence of labels must be as long as its sequence of frames")
             if self._weights is not None:
                 batch = batch._replace(weights=self._weights[sequences])
@@ -206,7 +208,7 @@ class _Spool:
 
 def _as_array(values: Any, name: str) -> np.ndarray:
     if isinstance(values, np.ma.MaskedArray):
-        return values.astype(np.float64).filled(np.nan)
+        return np.ma.filled(values.astype(np.float64), np.nan)
     try:
         return np.asarray(values)
     except ValueError:

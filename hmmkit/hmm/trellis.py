@@ -116,7 +116,9 @@ class Trellis:
             for piece in self._backwards(part, totals[part.number - batch.number :], False):
                 nodes = np.zeros((len(piece.frames) + 1, len(later)), np.int64)
                 nodes[-1], uniforms, logs = later, rng.random(nodes.shape), np.empty(chain.padded)
-                dense_sums.draw_backward(chain.arcs, chain.probabilities, piece.sweep, piece.ends, uniforms, logs, nodes)
+                dense_sums.draw_backward(
+                    chain.arcs, chain.probabilities, piece.sweep, piece.ends, uniforms, logs, nodes
+                )
                 paths[rows][piece.rows], later = chain.states_of(nodes[:-1]), nodes[0]
         return totals
 
@@ -231,7 +233,7 @@ class Trellis:
     def _require_paths(self, batch: Batch, totals: Floats) -> None:
         totals = totals[: len(batch.ends)]
         if totals[totals.argmin()] == -np.inf:
-            for sequence in np.flatnonzero(totals == -np.inf):
+            for sequence in np.flatnonzero(totals == -np.inf).tolist():
                 if batch.weights is None or batch.weights[sequence]:
                     frames = batch.ends[sequence] - batch.start_of(sequence)
                     raise self.chain.no_path(batch.number + sequence, frames)

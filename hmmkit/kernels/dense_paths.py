@@ -10,7 +10,6 @@ from hmmkit.kernels.simd import lanes, load, load_some, maximum, short_zeros, sp
 from hmmkit.kernels.tiles import Tiles
 
 
-
 @helper
 def _of_strip(logs: Tiles, names: Floats, best: Floats, strip: int) -> Choice:
     choice = splat(best, -np.inf), splat(best, 0.0)
@@ -100,7 +99,7 @@ def rank_paths(arcs: Arcs, scores: Floats, ranked: Floats, taken: Ints, pointers
             for state in range(states):
                 taken[state] = 0
             for rank in range(count):
-                top, best = -np.inf, 0
+                top, best = -np.inf, np.intp(0)
                 for arc in range(arcs.offsets[target], arcs.offsets[target + 1]):
                     source = arcs.sources[arc]
                     if old[source, taken[source]] + arcs.logs[arc] > top:

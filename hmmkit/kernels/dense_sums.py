@@ -115,7 +115,7 @@ def _log_inflow(arcs: Arcs, sweep: Sweep, frame: int, target: int, logs: Floats)
         if math.isnan(logs[source]):
             logs[source] = _log_joint(sweep, frame, source)
         if logs[source] + arcs.logs[arc] > top:
-            top, best = logs[source] + arcs.logs[arc], arc
+            top, best = logs[source] + arcs.logs[arc], np.uintp(arc)
     rest = 0.0
     for arc in range(first, end):
         below = logs[arcs.sources[arc]] + arcs.logs[arc] - top

@@ -9,7 +9,18 @@ from hmmkit.kernels.dense_few import TWO
 from hmmkit.kernels.elementary import log
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, mix_parts, score_components
 from hmmkit.kernels.jit import helper, kernel
-from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, short_zeros, splat, store, store_some, where_greater
+from hmmkit.kernels.simd import (
+    Vector,
+    fma,
+    lanes,
+    load,
+    load_some,
+    short_zeros,
+    splat,
+    store,
+    store_some,
+    where_greater,
+)
 
 LOG_ZERO = -1e290  # stands for log(0) where it is multiplied by a count that may be 0
 

@@ -1,4 +1,6 @@
 import copy
+import json
+import os
 import pickle
 import subprocess
 import sys
@@ -129,7 +131,9 @@ def test_few_frames_keep_fewer_gaussians(rng):
 
 
 def test_left_to_right_ends_in_its_last_state():
-    model = GaussianHMM(3, topology="left-to-right").fit([np.repeat([0.0, 5, 9], n) + np.arange(3 * n) % 2 for n in (4, 8)])
+    model = GaussianHMM(3, topology="left-to-right").fit(
+        [np.repeat([0.0, 5, 9], n) + np.arange(3 * n) % 2 for n in (4, 8)]
+    )
     assert_allclose(model.means_.ravel(), [0.5, 5.5, 9.5], atol=1e-6)
     assert model.predict(np.zeros(6)).tolist() == [0, 0, 0, 0, 1, 2]
     data = [np.zeros(5), np.zeros(2), np.full(4, 1e4)]
@@ -297,9 +301,22 @@ def test_a_monitor_of_ones_own(rng):
     assert model.fit(levels(rng)[0]).monitor_ is monitor and len(monitor.history) == 2
 
 
-def test_importing_is_light():
-    code = "import sys; from hmmkit.hmm import GaussianHMM; assert not {'sklearn', 'matplotlib'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+@pytest.mark.parametrize("jit_off", ["0", "1"], ids=["from the cache", "with Python checking indices"])
+def test_a_new_process_agrees_and_imports_little(make, tmp_path, jit_off):
+    cases = [("GMMHMM-full", 2), ("GaussianHMM-diag", 3), ("CategoricalHMM", 7), ("PoissonHMM", 18)]
+    models = [make(kind, states=states, n_iter=1) for kind, states in cases]
+    models.append(make("GaussianHMM-diag", width=1, min_duration=2, n_iter=1))
+    data = [draw(model, (5, 35)) for model in models]
+    data[3][0][0, 0] = 5000  # beyond the table of factorials
+    (tmp_path / "cases").write_bytes(pickle.dumps((models, data)))
+    results = "[[m.decode(X)[0], len(m.sample_posterior(X)), m.fit(X).score(X)] for m, X in zip(models, data)]"
+    code = f"""import pickle, sys
+models, data = pickle.load(open(sys.argv[1], "rb"))
+print({results})
+assert not any(name in sys.modules for name in ("sklearn", "matplotlib"))"""
+    wanted, environment = eval(results), os.environ | {"NUMBA_DISABLE_JIT": jit_off}
+    printed = subprocess.check_output([sys.executable, "-c", code, tmp_path / "cases"], env=environment)
+    assert_allclose(json.loads(printed), wanted, rtol=1e-6)
 
 
 @pytest.mark.parametrize(

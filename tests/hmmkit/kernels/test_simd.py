@@ -52,6 +52,21 @@ def test_operations_match_numpy(rng, dtype, run):
     assert (is_double, count) == (dtype is np.float64, width)
 
 
+def partial_operations(a, out):
+    some, short = simd.load_some(a, 1, 3, -1.0), simd.load_some(a, 0, 9, simd.short_zeros((0.0, 0.0)))
+    store(out[0], 0, simd.where_greater(some, 2.5, some, 9))
+    simd.store_some(out[1], 1, 2, some)
+    store(out[2], 0, short * simd.lane(short, 1))
+    return simd.largest(some), simd.any_greater(some, 3.5), simd.any_greater(short, 2.0), lanes(short)
+
+
+@pytest.mark.parametrize("run", [numba.njit(partial_operations), partial_operations], ids=["llvm", "numpy"])
+def test_partial_and_short_vectors(run):
+    out = np.zeros((3, 16))
+    assert run(np.array([1.0, 2, 4, 3]), out) == (4, True, False, 2)
+    assert out[:, :4].tolist() == [[9, 4, 3, 9], [0, 2, 4, 0], [2, 4, 0, 0]]
+
+
 @each_precision
 def test_exp_and_log_are_as_precise_as_their_lanes(rng, dtype):
     info = np.finfo(dtype)
