@@ -22,8 +22,10 @@ from hmmkit import hmm
 TYPES = "diag", "spherical", "tied", "full"
 KINDS = [f"{name}-{kind}" for name in ("GaussianHMM", "GMMHMM") for kind in TYPES]
 KINDS += ["GaussianHMM-diag-1", "CategoricalHMM", "MultinomialHMM", "PoissonHMM"]
+CHEAP = "GaussianHMM-diag-1", "GaussianHMM-spherical", "CategoricalHMM"
 METHODS = "fit", "score", "decode", "predict_proba"
-FRAMES = {2: 30_000, 8: 10_000, 32: 2_000, 256: 200}  # for each number of states
+FRAMES = {2: 30_000, 8: 10_000, 32: 2_000, 256: 300}  # for each number of states
+MORE_FRAMES = {2: 150_000, 8: 50_000, 32: 10_000, 256: 600}  # where hmmlearn is quick enough
 SHORT, STEPS = 50, 2
 
 
@@ -82,7 +84,7 @@ def _against_hmmlearn(kind: str, sizes: dict[int, int] = FRAMES, in_order: bool 
         f"{kind}{', left to right' * in_order}: a frame, speed-up", "  ".join(f"{method:>16}" for method in METHODS)
     )
     for states, frames in sizes.items():
-        frames //= 2 if kind.startswith("GMM") else 1
+        frames //= 2 if kind.startswith("GMM") and states < 256 else 1
         models = [_model(kind, states)]
         models += [_model(kind, states, peer, implementation=mode) for mode in ("scaling", "log")]
         for model in models if in_order else ():
@@ -104,7 +106,7 @@ def _against_pomegranate(kind: str) -> Iterator[Row]:
 
     torch.set_num_threads(1)
     yield Row(f"{kind} against pomegranate", "  ".join(f"{method:>16}" for method in METHODS))
-    for states, count in (2, 2000), (8, 1000), (32, 200), (256, 100):
+    for states, count in (2, 2000), (8, 500), (32, 200), (256, 100):
         ours = _model(kind, states)
         X = ours.sample(count * SHORT, random_state=0)[0].reshape(count, SHORT, -1)
         theirs, cells = _pomegranate(ours), []
@@ -146,6 +148,18 @@ def _small_calls() -> Iterator[Row]:
         yield Row(f"{kind}, 50 frames, 8 states", f"{', '.join(cells)} microseconds")
 
 
+def _small_fits() -> Iterator[Row]:
+    """Where the fixed cost of an EM step shows."""
+    from hmmlearn import hmm as peer
+
+    for kind in "GaussianHMM-diag-1", "CategoricalHMM":
+        models = _model(kind, 2), _model(kind, 2, peer, implementation="scaling")
+        for frames in 1000, 30_000:
+            X = models[0].sample(frames, random_state=0)[0]
+            ours, theirs = (partial(_call, model, "fit", X) for model in models)
+            yield Row(f"{kind}, fit, 2 states, {frames} frames", _compared(ours, [theirs], frames))
+
+
 def _memory() -> Iterator[Row]:
     X = _model("GaussianHMM-diag-3", 8).sample(10_000_000, random_state=0)[0]
     model = hmm.GaussianHMM(8, n_iter=1, random_state=0).fit(X[:1000])
@@ -160,7 +174,8 @@ def _memory() -> Iterator[Row]:
 PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "small": _small_calls,
     "memory": _memory,
-    **{kind: partial(_against_hmmlearn, kind) for kind in KINDS},
+    "small-fits": _small_fits,
+    **{kind: partial(_against_hmmlearn, kind, MORE_FRAMES if kind in CHEAP else FRAMES) for kind in KINDS},
     **{
         f"left-to-right-{kind}": partial(_against_hmmlearn, kind, {8: 10_000, 32: 2_000}, in_order=True)
         for kind in ("GaussianHMM-diag", "CategoricalHMM")

@@ -1,5 +1,6 @@
 """Checks on the settings and parameters that users give, and the update that all probabilities share."""
 
+import math
 from numbers import Integral
 from typing import Any
 
@@ -56,9 +57,9 @@ def distributions(values: Any, name: str, shape: Shape) -> Floats:
 
 def prior(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
     """A prior that broadcasts to `shape`: by NumPy's rule, or else along the first axes, as with one value a state."""
+    if isinstance(values, int | float) and math.isfinite(values):
+        return np.array(float(values))
     array = numbers(values, name, (None,) * np.ndim(values))
-    if array.ndim == 0:
-        return array
     for aligned in array.shape, array.shape + (1,) * (len(shape) - array.ndim):
         if len(aligned) <= len(shape) and all(a in (1, b) for a, b in zip(aligned[::-1], shape[::-1], strict=False)):
             return np.broadcast_to(array.reshape(aligned), shape)

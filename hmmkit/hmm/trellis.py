@@ -21,6 +21,7 @@ from hmmkit.kernels.tiles import add_products
 Value = TypeVar("Value")
 
 _PIECE_CELLS = 30_000
+_PIECE_FRAMES, _MOST_PIECE_CELLS = 512, 2**17  # a large model takes more, to hold several sequences
 _PIECES_A_TASK = 16
 _KEPT_CELLS = 2**21, 2**23  # of a long sequence's forward pass, if it is cheap to work out again and if not
 _MOST_RANKED_CELLS = 2**28
@@ -58,8 +59,9 @@ class Trellis:
 
     def __init__(self, chain: Chain, emission: Emission) -> None:
         self.chain, self.emission = chain, emission
-        self.piece = max(_PIECE_CELLS // max(chain.nodes, emission.cells, 2) // BLOCK, 4) * BLOCK
-        costly = max(chain.nodes, emission.cells) >= 32
+        cells = max(chain.nodes, emission.cells, 2)
+        frames = max(_PIECE_CELLS // cells, min(_PIECE_FRAMES, _MOST_PIECE_CELLS // cells))
+        self.piece, costly = max(frames // BLOCK, 1) * BLOCK, cells >= 32
         self._kept = max(_KEPT_CELLS[costly] // (self.piece * (3 * chain.nodes + emission.cells + emission.width)), 1)
 
     def map(self, work: Callable[[slice, Batch], Value], batch: Batch, workers: Workers) -> Iterator[Value]:

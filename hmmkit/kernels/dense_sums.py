@@ -5,7 +5,7 @@ SAFE is right to the last place. One below it is worked out again from logs, and
 the two apart. The backward pass shares each state's posterior among the arcs into it. It needs no scores and no
 scaling, since a posterior that underflows does not matter.
 
-A sweep covers some consecutive frames. `ends` says where its sequences end; the last may end beyond it.
+A sweep covers some consecutive frames. `ends` says where its sequences end; a sole sequence may end beyond it.
 """
 
 import math
@@ -31,10 +31,11 @@ from hmmkit.kernels.simd import (
     total,
     where_greater,
 )
-from hmmkit.kernels.tiles import Tiles, times_strip
+from hmmkit.kernels.tiles import Tiles, both_times_strip, times_strip
 
 SAFE = 1e-200
 _RESCALE_BELOW = 1e-20
+_CACHED_VALUES = 4096  # a larger matrix is read more slowly than it is multiplied
 _LOWEST_LOG = -700.0
 _LOWEST_SHIFT = -1e308  # finite, so that an impossible frame's scores stay minus infinity
 _NEGLIGIBLE_LOG = -40.0  # of a term beside the largest in a sum
@@ -169,6 +170,41 @@ def _step(matrix: Tiles, arcs: Arcs, sweep: Sweep, likelihoods: Floats, frame: i
         healthy = True
 
 
+@helper
+def _weigh(sweep: Sweep, likelihoods: Floats, frame: int, joint: Floats) -> float:
+    """A frame's joint probabilities over the largest, which it returns."""
+    states, row, tops = likelihoods.shape[1], frame * likelihoods.shape[1], splat(joint, 0.0)
+    for at in range(0, states, lanes(joint)):
+        prior = maximum(load_some(sweep.predicted, row + at, states - at, 0.0), 0.0)
+        store(joint, at, prior * load_some(likelihoods, row + at, states - at, 0.0))
+        tops = maximum(load(joint, at), tops)
+    top = largest(tops)
+    for at in range(0, states, lanes(joint)):
+        store(joint, at, load(joint, at) * (1 / max(top, _RESCALE_BELOW)))
+        store_some(sweep.joint, row + at, states - at, load(joint, at))
+    return top
+
+
+@helper
+def _run_pair(matrix: Tiles, sweep: Sweep, likelihoods: Floats, one: int, other: int, most: int, work: Floats) -> int:
+    """Take two sequences in step from their first frames, while both are safe. Returns how many frames that was."""
+    states = likelihoods.shape[1]
+    for step in range(most):
+        a, b = one + step, other + step
+        top_a, top_b = _weigh(sweep, likelihoods, a, work[1]), _weigh(sweep, likelihoods, b, work[2])
+        unsafe = min(top_a, top_b) < _RESCALE_BELOW
+        for strip in range(len(matrix.offsets) - 1):
+            at, (after_a, after_b) = strip * lanes(work), both_times_strip(work[1], work[2], matrix, strip)
+            store_some(sweep.predicted, (a + 1) * states + at, states - at, after_a)
+            store_some(sweep.predicted, (b + 1) * states + at, states - at, after_b)
+            unsafe |= any_greater(load(work[3], at), after_a) | any_greater(load(work[3], at), after_b)
+        if unsafe:
+            return step
+        sweep.shifts[a] += math.log(top_a)
+        sweep.shifts[b] += math.log(top_b)
+    return most
+
+
 @kernel
 def forward(
     matrix: Tiles, arcs: Arcs, start: Floats, sweep: Sweep, likelihoods: Floats, ends: Ints, work: Floats, sums: Floats
@@ -180,16 +216,25 @@ def forward(
     """
     _scale_scores(sweep.scores, sweep.shifts, likelihoods)
     (frames, states), prior, logs, floors = likelihoods.shape, work[0], work[2], work[3]
-    arrays, first = (likelihoods, sweep.joint, sweep.predicted), 0
+    arrays, first, done = (likelihoods, sweep.joint, sweep.predicted), 0, 0
     for state in range(states):
         floors[state] = SAFE
     for sequence in range(len(ends)):
+        stop, paired = min(ends[sequence], frames), sequence % 2 == 0 and sequence + 1 < len(ends)
         for state in range(states):
             if sequence:
                 sweep.predicted[first, state] = start[state]
-            stored = sweep.predicted[first, state]
+            if paired:
+                sweep.predicted[stop, state] = start[state]
+        if paired and matrix.values.size > _CACHED_VALUES:
+            shorter = min(stop - first, ends[sequence + 1] - stop)
+            done = _run_pair(matrix, sweep, likelihoods, first, stop, shorter - 1, work)
+        elif sequence % 2 == 0:
+            done = 0
+        frame = first + done
+        for state in range(states):
+            stored = sweep.predicted[frame, state]
             prior[state] = stored if stored > 0 else _exp(stored)
-        frame, stop = first, min(ends[sequence], frames)
         while frame < stop:
             if states == 2:
                 frame = run_forward(short_zeros(TWO), matrix.values, arrays, frame, stop, work)

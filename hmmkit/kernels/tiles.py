@@ -34,6 +34,20 @@ def times_strip(vector: Floats, matrix: Tiles, strip: int) -> Vector:
     return even + odd
 
 
+@helper
+def both_times_strip(one: Floats, other: Floats, matrix: Tiles, strip: int) -> tuple[Vector, Vector]:
+    """times_strip for two vectors, in one reading of the matrix."""
+    values, width = matrix.values, lanes(one)
+    a = b = c = d = splat(one, 0.0)
+    entry, end = matrix.offsets[strip], matrix.offsets[strip + 1]
+    while entry < end:
+        even, odd = load(values, entry * width), load(values, (entry + 1) * width)
+        i, j = matrix.rows[np.uintp(entry)], matrix.rows[np.uintp(entry + 1)]
+        a, b, c, d = fma(even, one[i], a), fma(odd, one[j], b), fma(even, other[i], c), fma(odd, other[j], d)
+        entry += 2
+    return a + b, c + d
+
+
 @kernel
 def add_products(left: Floats, right: Floats, offsets: Ints, rows: Ints, sums: Floats) -> None:
     """Add left.T @ right to the entries of the tiles (offsets, rows, sums)."""

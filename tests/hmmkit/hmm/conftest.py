@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS, so that the limit below reaches it)
+from threadpoolctl import threadpool_limits
 
 from hmmkit import hmm
 
@@ -36,6 +38,13 @@ def build(kind, module=hmm, states=3, width=5, seed=0, **settings):
 def parameters(model):
     names = "startprob_", "transmat_", "means_", "covars_", "weights_", "emissionprob_", "lambdas_"
     return {name: np.array(getattr(model, name)) for name in names if hasattr(model, name)}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """The oracle's many small BLAS calls crawl on a busy machine otherwise."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(params=KINDS)

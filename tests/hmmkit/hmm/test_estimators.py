@@ -37,6 +37,7 @@ def levels(rng, frames=600):
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(trellis, "_PIECE_CELLS", 1)
+    monkeypatch.setattr(trellis, "_PIECE_FRAMES", 128)
     monkeypatch.setattr(trellis, "_PIECES_A_TASK", 1)
     monkeypatch.setattr(trellis, "_KEPT_CELLS", (1, 1))
     monkeypatch.setattr(sequences, "_BATCH_VALUES", 260)
@@ -53,6 +54,20 @@ def test_every_form_of_data_gives_the_same_model(make, assert_same, kind, reques
     assert_allclose(np.concatenate(model.predict_proba(data)), posteriors, atol=1e-9)
     assert_array_equal(np.concatenate(model.predict(iter(data))), path)
     assert_allclose(model.score_sequences(data), [wanted.score(each) for each in data])
+
+
+@pytest.mark.parametrize("trouble", ["none", "outliers", "sparse"])
+def test_a_large_model_takes_sequences_in_pairs(make, trouble):
+    model = make("GaussianHMM-diag", states=70)
+    data = draw(model, (40, 25, 1, 9, 150, 160, 30))
+    if trouble != "none":
+        data[0][7] += 90
+        data[5][100:103] -= 200
+    if trouble == "sparse":
+        model.transmat_ = np.triu(np.ones((70, 70))) / np.arange(70, 0, -1)[:, None] * (1 - 1e-250) + 1e-250
+    assert_allclose(model.score_sequences(data), [model.score(each) for each in data], rtol=1e-12)
+    for together, frames in zip(model.predict_proba(data), data, strict=True):
+        assert_allclose(together, model.predict_proba(frames), atol=1e-9)
 
 
 def test_jobs_and_threads_change_nothing(make, assert_same, small_pieces):

@@ -74,6 +74,7 @@ def test_against_every_path(seed):
 @pytest.mark.parametrize("states", [1, 2, 3, 4, 5, 8, 9, 16, 17, 35])
 def test_against_logs_with_checkpoints(monkeypatch, rng, states, spread, sparse):
     monkeypatch.setattr(trellis, "_PIECE_CELLS", 1)
+    monkeypatch.setattr(trellis, "_PIECE_FRAMES", 128)
     monkeypatch.setattr(trellis, "_KEPT_CELLS", (1300 * states,) * 2)
     problem = scores, startprob, transmat = random_problem(rng, 513, states, spread, sparse)
     total, filtered, posteriors, counts, best = in_logs(*problem)
