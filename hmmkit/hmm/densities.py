@@ -32,7 +32,7 @@ class Gaussians(Emission):
         self.weights, self.means, self.covariances = weights, means, covariances
         self.full, self.width = covariances.ndim == 3, means.shape[1]
         self._length = 1 + self.width + (self.width * (self.width + 1) // 2 if self.full else self.width)
-        self.cells = max(len(means), self._length // 2)
+        self.cells = max(len(means), self.width // 2)
         variances = covariances.diagonal(0, 1, 2) if self.full else covariances
         if variances.min() <= 0:
             raise HmmkitError(f"covars_ holds the variance {variances.min():g}, but each must be above zero")

@@ -13,6 +13,7 @@ from hmmkit.kernels.tiles import LANES, add_products
 
 COUNTS = Domain("whole numbers from 0", 0.0, 2.0**53, whole=True)
 NO_SHARES = np.empty((0, 0))
+_EXPANDED_CELLS = 2**15
 
 
 class Emission:
@@ -102,10 +103,11 @@ class Counts(Emission):
 
 def moments(weights: Floats, frames: Floats, centre: Floats, length: int) -> Floats:
     """For each column of weights, the weighted sum of the rows that kernels.expand_frames makes."""
-    rows, columns, strips = np.empty((len(frames), length)), weights.shape[1], -(-length // LANES)
-    kernels.expand_frames(frames, centre, rows)
-    sums = aligned_zeros((strips * columns, LANES), np.float64)
-    add_products(weights, rows, *_full_tiles(columns, strips), sums)
+    columns, strips, step = weights.shape[1], -(-length // LANES), max(_EXPANDED_CELLS // length, 64)
+    rows, sums = np.empty((min(step, len(frames)), length)), aligned_zeros((strips * columns, LANES), np.float64)
+    for start in range(0, len(frames), step):
+        kernels.expand_frames(frames[start : start + step], centre, rows)
+        add_products(weights[start : start + step], rows, *_full_tiles(columns, strips), sums)
     return sums.reshape(strips, columns, LANES).swapaxes(0, 1).reshape(columns, -1)[:, :length]
 
 

@@ -126,10 +126,11 @@ class Model(_Additions):
             key = [_contents(vars(self)[name]) for name in self._parameters.values()]
         except KeyError as absent:
             raise _not_fitted(self, absent.args[0].lstrip("_")) from None
-        key += map(_contents, self._layout_settings())
+        key.append([*map(_contents, self._layout_settings())])
         known, trellis = vars(self).get("_derived", (None, None))
         if key != known:
-            self._check_settings()
+            if not known or key[-1] != known[-1]:
+                self._check_settings()
             emission = self._emission()
             emission.domain = emission.domain._replace(missing=self.missing != "raise")
             trellis = Trellis(self._chain(trellis and trellis.chain), emission)

@@ -61,7 +61,7 @@ class Trellis:
         self.chain, self.emission = chain, emission
         cells = max(chain.nodes, emission.cells, 2)
         frames = max(_PIECE_CELLS // cells, min(_PIECE_FRAMES, _MOST_PIECE_CELLS // cells))
-        self.piece, costly = max(frames // BLOCK, 1) * BLOCK, cells >= 32
+        self.piece, costly = max(frames // BLOCK, 1) * BLOCK, cells * emission.width >= 200 or cells >= 32
         self._kept = max(_KEPT_CELLS[costly] // (self.piece * (3 * chain.nodes + emission.cells + emission.width)), 1)
 
     def map(self, work: Callable[[slice, Batch], Value], batch: Batch, workers: Workers) -> Iterator[Value]:
