@@ -72,7 +72,7 @@ class CategoricalHMM(BaseHMM):
         counts = statistics[:-1, : self.n_components].T
         if "e" in self.params:
             old = emission.probabilities
-            self.emissionprob_ = _reestimated(old, counts, self.emissionprob_prior, "emissionprob_prior")
+            self.emissionprob_ = proportions(old, counts, self.emissionprob_prior, "emissionprob_prior")
         return counts.sum(1)
 
     def _draw(self, emission: Symbols, states: Ints, rng: np.random.Generator) -> Ints:
@@ -125,7 +125,7 @@ class MultinomialHMM(BaseHMM):
 
     def _update(self, emission: Counts, statistics: Floats) -> Floats:
         if "e" in self.params:
-            self.emissionprob_ = _reestimated(emission.rates, statistics[1])
+            self.emissionprob_ = proportions(emission.rates, statistics[1])
         return statistics[0, :, 0]
 
     def _draw(self, emission: Counts, states: Ints, rng: np.random.Generator) -> Ints:
@@ -200,7 +200,3 @@ def _first_rates(guess: Guess) -> Floats:
     survey = guess.survey
     overall = survey.mean + 1 / len(survey.frames)
     return group_means(survey.frames, guess.groups, guess.states, overall, pull=1)[0]
-
-
-def _reestimated(old: Floats, counts: Floats, concentration: Any = 1.0, name: str = "") -> Floats:
-    return np.where(visited(counts.sum(1))[:, None], proportions(old, counts, concentration, name), old)

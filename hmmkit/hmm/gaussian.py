@@ -210,7 +210,6 @@ class GaussianHMM(_GaussianModel):
         matrices = each if each.ndim == 3 else each[:, :, None] * np.eye(width)
         if self.covariance_type == "full" and getattr(given, "shape", None) == matrices.shape:
             return given
-        matrices.flags.writeable = False  # writing to this copy would change nothing
         return matrices
 
     @covars_.setter
@@ -309,8 +308,7 @@ class GMMHMM(_GaussianModel):
         occupancy = super()._update(emission, statistics)
         if "w" in self.params:
             counts = statistics[:, 0].reshape(self._shape)
-            weights = proportions(emission.weights, counts, self.weights_prior, "weights_prior")
-            self.weights_ = np.where(visited(occupancy)[:, None], weights, emission.weights)
+            self.weights_ = proportions(emission.weights, counts, self.weights_prior, "weights_prior")
         return occupancy
 
     def _scatter_centres(self, old: Floats, new: Floats) -> Floats:

@@ -52,7 +52,8 @@ class Survey:
         self.mean = np.nansum(self.raw, 0) / np.maximum(present.sum(0), 1)
         self.frames = np.where(present, self.raw, self.mean)
         constant = np.ptp(self.frames, axis=0) <= 1e-15 * abs(self.mean)
-        self.variance = np.where(constant, 1.0, self.frames.var(0))
+        variance = self.frames.var(0)
+        self.variance = np.where(constant, 1.0 if constant.all() else variance[~constant].min(), variance)
         scales = ~constant / np.sqrt(self.variance)
         self.standardised = (self.frames - self.mean) * scales
         self.following = np.nan_to_num(following - self.mean) * scales

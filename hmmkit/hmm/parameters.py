@@ -67,10 +67,10 @@ def prior(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
 
 
 def proportions(old: Floats, counts: Floats, concentration: Any = 1.0, name: str = "") -> Floats:
-    """The mode of each row's Dirichlet posterior. Zeros stay zeros, and a row with no counts stays as it was."""
+    """The mode of each row's Dirichlet posterior. Zeros stay zeros, and a row that is not visited stays as it was."""
     counts = np.where(old > 0, np.maximum(counts + (prior(concentration, name, old.shape) - 1), 0), 0)
     totals = counts.sum(-1, keepdims=True)
-    return np.divide(counts, totals, out=old.copy(), where=totals > 1e-250)
+    return np.divide(counts, totals, out=old.copy(), where=visited(totals))
 
 
 def visited(occupancy: Floats) -> Any:

@@ -140,6 +140,13 @@ def test_an_unvisited_state_is_unchanged_and_named(make, kind, caplog):
     assert "no frame visits are unchanged: 2" in caplog.text
 
 
+def test_a_far_state_keeps_its_transitions(make, rng):
+    model = make("GaussianHMM-diag", width=1)
+    model.means_, model.covars_, row = [[0], [1], [25]], np.ones((3, 1)), model.transmat_[2].copy()
+    model.fit(rng.normal(size=100))
+    assert (model.means_[2, 0], model.transmat_[2].tolist()) == (25, row.tolist())
+
+
 def test_few_frames_keep_fewer_gaussians(rng):
     model = GMMHMM(1, n_mix=16).fit(rng.normal(size=(3, 2)))
     assert np.count_nonzero(model.weights_) == 1 and np.isfinite(model.score(rng.normal(size=(9, 2))))
