@@ -175,6 +175,7 @@ PARTS: dict[str, Callable[[], Iterator[Row]]] = {
     "small": _small_calls,
     "memory": _memory,
     "small-fits": _small_fits,
+    "awkward-sizes": partial(_against_hmmlearn, "CategoricalHMM", {3: 100_000, 5: 100_000, 9: 50_000, 17: 20_000}),
     **{kind: partial(_against_hmmlearn, kind, MORE_FRAMES if kind in CHEAP else FRAMES) for kind in KINDS},
     **{
         f"left-to-right-{kind}": partial(_against_hmmlearn, kind, {8: 10_000, 32: 2_000}, in_order=True)

@@ -1,13 +1,14 @@
 """Output distributions as the trellis sees them: scores of frames, and sums for re-estimation."""
 
 import math
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints, for_kernel
 from hmmkit.hmm.sequences import Domain
 from hmmkit.kernels import emissions as kernels
+from hmmkit.kernels.dense_sums import scale_scores
 from hmmkit.kernels.simd import aligned_zeros
 from hmmkit.kernels.tiles import LANES, add_products
 
@@ -31,6 +32,10 @@ class Emission:
         scores[:] = frames
         return NO_SHARES
 
+    def scale(self, frames: Floats, scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
+        """As scale_scores, for a subclass that has a quicker way from the frames."""
+        scale_scores(scores, shifts, likelihoods)
+
     def zeros(self) -> Floats:
         """Empty statistics. Those of two sets of frames add."""
         return np.zeros(0)
@@ -51,8 +56,18 @@ class Symbols(Emission):
             self._table[:-1] = np.log(probabilities.T)
 
     def score(self, frames: Floats, scores: Floats, training: bool) -> Floats:
-        kernels.score_symbols(self._table, frames, scores)
+        kernels.look_up(self._table, frames, scores)
         return NO_SHARES
+
+    def scale(self, frames: Floats, scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
+        kernels.look_up(self._scaled[0], frames, shifts.reshape(-1, 1))
+        kernels.look_up(self._scaled[1], frames, likelihoods)
+
+    @cached_property
+    def _scaled(self) -> tuple[Floats, Floats]:
+        shifts, likelihoods = np.empty(len(self._table)), np.empty(self._table.shape)
+        scale_scores(self._table, shifts, likelihoods)
+        return shifts.reshape(-1, 1), likelihoods
 
     def zeros(self) -> Floats:
         return aligned_zeros((len(self._table), -(-self.cells // LANES) * LANES), np.float64)

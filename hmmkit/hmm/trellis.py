@@ -197,7 +197,12 @@ class Trellis:
         count, ends, work = len(frames), batch.ends - start, aligned_zeros((4, chain.padded), np.float64)
         sweep = Sweep(scores, np.empty(count), room[3 * slot + 3, : count + 1], room[3 * slot + 4, :count])
         sweep.predicted[0] = predicted
-        dense_sums.forward(chain.matrix, chain.arcs, chain.start, sweep, room[0, :count], ends, work, totals)
+        likelihoods = room[0, :count]
+        if batch.labels is None and chain.nodes == chain.states:
+            self.emission.scale(frames, scores, sweep.shifts, likelihoods)
+        else:
+            dense_sums.scale_scores(scores, sweep.shifts, likelihoods)
+        dense_sums.forward(chain.matrix, chain.arcs, chain.start, sweep, likelihoods, ends, work, totals)
         return Piece(slice(start, start + count), ends, frames, shares, sweep, room)
 
     def _backwards(self, batch: Batch, totals: Floats, training: bool) -> Iterator[Piece]:

@@ -71,8 +71,8 @@ def _shift_rows(scores: Floats, shifts: Floats, shifted: Floats) -> None:
             store_some(shifted, row + at, states - at, load_some(scores, row + at, states - at, 0.0) - top)
 
 
-@helper
-def _scale_scores(scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
+@kernel
+def scale_scores(scores: Floats, shifts: Floats, likelihoods: Floats) -> None:
     """Likelihoods relative to each frame's best, whose log goes in `shifts`."""
     states, width = scores.shape[1], lanes(scores)
     if not 2 <= states <= FEW:
@@ -211,10 +211,9 @@ def forward(
 ) -> None:
     """Go on from sweep.predicted[0], adding each sequence's log-likelihood to `sums`.
 
-    `likelihoods` is room in the shape of the scores, and `work` four rows of zeros, for the prior, the joint,
+    `likelihoods` and sweep.shifts are from scale_scores. `work` is four rows of zeros, for the prior, the joint,
     its logs and the floors of what is safe.
     """
-    _scale_scores(sweep.scores, sweep.shifts, likelihoods)
     (frames, states), prior, logs, floors = likelihoods.shape, work[0], work[2], work[3]
     arrays, first, done = (likelihoods, sweep.joint, sweep.predicted), 0, 0
     for state in range(states):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hmmkit.arrays import Floats
-from hmmkit.kernels.dense_few import TWO
+from hmmkit.kernels.dense_few import EIGHT, FOUR, TWO
 from hmmkit.kernels.elementary import log
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, mix_parts, score_components
 from hmmkit.kernels.jit import helper, kernel
@@ -164,17 +164,30 @@ def _row_of(symbol: float, table: Floats) -> int:
     return np.intp(symbol if symbol == symbol else len(table) - 1) * table.shape[1]
 
 
+@helper
+def _copy_rows(zero: Vector, table: Floats, symbols: Floats, count: int, rows: Floats) -> None:
+    for frame in range(len(symbols)):
+        store_some(rows, frame * count, count, load_some(table, _row_of(symbols[frame, 0], table), count, zero))
+
+
 @kernel
-def score_symbols(table: Floats, symbols: Floats, scores: Floats) -> None:
-    states = table.shape[1]
-    if states == 2:
+def look_up(table: Floats, symbols: Floats, rows: Floats) -> None:
+    """Copy each symbol's row of the table."""
+    count = table.shape[1]
+    if count == 1:
         for frame in range(len(symbols)):
-            store(scores, 2 * frame, load_some(table, _row_of(symbols[frame, 0], table), 2, short_zeros(TWO)))
-        return
-    for at in range(0, states, lanes(scores)):
+            rows[frame, 0] = table[np.uintp(_row_of(symbols[frame, 0], table)), 0]
+    elif count == 2:
+        _copy_rows(short_zeros(TWO), table, symbols, 2, rows)
+    elif count <= 4:
+        _copy_rows(short_zeros(FOUR), table, symbols, count, rows)
+    elif count <= 8:
+        _copy_rows(short_zeros(EIGHT), table, symbols, count, rows)
+    else:
         for frame in range(len(symbols)):
-            row = load_some(table, _row_of(symbols[frame, 0], table) + at, states - at, 0.0)
-            store_some(scores, frame * states + at, states - at, row)
+            row = _row_of(symbols[frame, 0], table)
+            for at in range(0, count, lanes(rows)):
+                store_some(rows, frame * count + at, count - at, load_some(table, row + at, count - at, 0.0))
 
 
 @kernel

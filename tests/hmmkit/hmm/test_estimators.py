@@ -232,6 +232,14 @@ def test_filtering_in_steps_equals_filtering_at_once(make, kind):
     assert_allclose(online.predicted, wanted[-1] @ model.transmat_)
 
 
+@pytest.mark.parametrize("states", [1, 2, 4, 7, 9])
+def test_symbols_match_their_scores(make, states):
+    model = make("CategoricalHMM", states=states)
+    X = model.sample(900, random_state=0)[0]
+    wanted = forward(np.log(model.emissionprob_.T[X[:, 0]]), model.startprob_, model.transmat_)
+    assert model.score(X) == pytest.approx(wanted.log_likelihood, rel=1e-12)
+
+
 def test_drawn_paths_follow_the_posterior(make, small_pieces):
     model = make("CategoricalHMM", end_states=[1])
     data = draw(model, (200, 5, 9))
