@@ -12,7 +12,7 @@ import hmmkit
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["engine", "decoding"])
+@pytest.mark.parametrize("page", ["engine", "decoding", "hmm"])
 def test_the_pages_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.DOTALL)
