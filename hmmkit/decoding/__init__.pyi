@@ -15,4 +15,5 @@ from .scoring import ErrorCounts as ErrorCounts
 from .scoring import WordErrors as WordErrors
 from .scoring import align_words as align_words
 from .scoring import word_errors as word_errors
+from .sentences import best_sentences as best_sentences
 from .span import Span as Span

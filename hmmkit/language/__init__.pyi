@@ -11,11 +11,12 @@ from .lexicon import Lexicon as Lexicon
 from .lexicon import Pronunciation as Pronunciation
 from .networks import WordNetwork as WordNetwork
 from .networks import bracketed_loop as bracketed_loop
-from .networks import equal_choices as equal_choices
 from .networks import ngram_network as ngram_network
-from .networks import trimmed as trimmed
 from .networks import word_loop as word_loop
 from .networks import word_sequence as word_sequence
 from .ngram import NGram as NGram
+from .rewriting import equal_choices as equal_choices
+from .rewriting import excluding as excluding
+from .rewriting import trimmed as trimmed
 from .sampling import Sample as Sample
 from .sampling import sample_sentences as sample_sentences

@@ -73,13 +73,10 @@ def edit_lexicon(lexicon: Lexicon, edits: Iterable[Edit], boundary: str = "#") -
     >>> [entry.phones for entry in edit_lexicon(stressed, [Edit("RS", ("cmu",)), Edit("AS", ("sp",))]).entries]
     [('AH', 'sp')]
     """
-    entries = list(lexicon.entries)
+    entries = _distinct(lexicon.entries)
     for edit in edits:
         entries = _edited(entries, edit, boundary)
-    distinct = dict[tuple[str, _Phones], Pronunciation]()
-    for entry in entries:
-        distinct.setdefault(entry[:2], entry)
-    return Lexicon(distinct.values(), lexicon.source)
+    return Lexicon(_distinct(entries), lexicon.source)
 
 
 def merge_lexicons(lexicons: Sequence[Lexicon], words: Iterable[str] | None = None, every: bool = False) -> Lexicon:
@@ -100,6 +97,13 @@ def merge_lexicons(lexicons: Sequence[Lexicon], words: Iterable[str] | None = No
     return Lexicon(entries)
 
 
+def _distinct(entries: Iterable[Pronunciation]) -> list[Pronunciation]:
+    firsts = dict[tuple[str, _Phones], Pronunciation]()
+    for entry in entries:
+        firsts.setdefault(entry[:2], entry)
+    return list(firsts.values())
+
+
 def _previous(names: Sequence[str], edge: str, boundaries: Container[str], passed: Container[str]) -> list[str]:
     neighbours, last = [], ""
     for name in names:
@@ -114,7 +118,7 @@ def _edited(entries: list[Pronunciation], edit: Edit, boundary: str) -> list[Pro
     match command:
         case "IR":  # which is for the reader
             return entries
-        case "AS":
+        case "AS" if len(names) > 1:
             lexicon = Lexicon(entries)
             return [
                 Pronunciation(word, (*entry.phones, silence), *entry[2:])
@@ -140,6 +144,8 @@ def _phone_edit(edit: Edit, boundary: str, known: set[str]) -> Callable[[_Phones
     command, names, place = edit
     becomes: dict[str, _Phones]
     match command:
+        case "AS":
+            return lambda phones: phones + names
         case "LC" | "RC" | "TC":
             return lambda phones: in_context(edit, phones, (boundary,))
         case "MP":

@@ -1,18 +1,16 @@
 """Networks of words: what may be said."""
 
-import math
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats, Ints, as_indices, for_kernel
+from hmmkit.arrays import Floats, Ints, as_indices, for_kernel
 from hmmkit.errors import HmmkitError
 from hmmkit.language.ngram import EMPTY, UNKNOWN_WORDS, NGram
 
 NONE = -1
-MAX_CHOICES = 5_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,7 +48,7 @@ class WordNetwork:
 
     def leaving(self) -> list[list[int]]:
         """The links out of each junction."""
-        return _grouped(self.sources, self.junctions)
+        return links_by_junction(self.sources, self.junctions)
 
 
 def word_sequence(words: Iterable[str]) -> WordNetwork:
@@ -76,45 +74,6 @@ def bracketed_loop(words: Iterable[str], edges: Sequence[str] = ()) -> WordNetwo
     sources, targets = np.append([0, 2, 2], loop.sources + 1), np.append([1, 1, 3], loop.targets + 2)
     labels, weights = np.append([first, NONE, last], loop.words), np.append(np.zeros(3), loop.weights)
     return WordNetwork(sources, targets, labels, weights, tuple(index), 4, 0, 3)
-
-
-def trimmed(network: WordNetwork) -> WordNetwork:
-    """Only the junctions and links that are on a possible path from the start to the end."""
-    possible = network.weights > -np.inf
-    sources, targets, size = network.sources[possible], network.targets[possible], network.junctions
-    useful = _reached(sources, targets, size, network.start) & _reached(targets, sources, size, network.end)
-    if not useful.any():
-        raise HmmkitError("nothing leads from the network's start to its end")
-    kept, number = possible & useful[network.sources] & useful[network.targets], np.cumsum(useful) - 1
-    links = number[network.sources[kept]], number[network.targets[kept]], network.words[kept], network.weights[kept]
-    start, end = number[[network.start, network.end]].tolist()
-    return WordNetwork(*links, network.vocabulary, int(useful.sum()), start, end)
-
-
-def equal_choices(network: WordNetwork) -> WordNetwork:
-    """The same sentences, with all the words that can come next, and the end if it can, equally probable."""
-    leaving, words, targets = network.leaving(), network.words.tolist(), network.targets.tolist()
-    end, links = network.junctions, list[tuple[int, int, int, float]]()
-    for junction in {network.start, *network.targets[network.words != NONE].tolist()}:
-        passed, waiting, choices = {junction}, [junction], dict[tuple[int, int], None]()
-        for here in waiting:
-            for link in leaving[here]:
-                if words[link] != NONE:
-                    choices[targets[link], words[link]] = None
-                elif targets[link] not in passed:
-                    passed.add(targets[link])
-                    waiting.append(targets[link])
-        if network.end in passed:
-            choices[end, NONE] = None
-        weight = math.log(1 / max(len(choices), 1))
-        links += ((junction, target, word, weight) for target, word in choices)
-        if len(links) > MAX_CHOICES:
-            raise HmmkitError(f"with its optional parts written out, the network has over {MAX_CHOICES:,} links")
-    *indices, weights = np.array(links).reshape(-1, 4).T
-    sources, ends, labels = (column.astype(np.int32) for column in indices)
-    return trimmed(
-        replace(network, sources=sources, targets=ends, words=labels, weights=weights, junctions=end + 1, end=end)
-    )
 
 
 def ngram_network(ngram: NGram, words: Container[str] | None = None, *, spoken_edges: bool = False) -> WordNetwork:
@@ -163,17 +122,9 @@ def ngram_network(ngram: NGram, words: Container[str] | None = None, *, spoken_e
     return WordNetwork(sources, targets, labels, weights, vocabulary, final + 2, final + 1, final)
 
 
-def _grouped(junction_of_link: Ints, junctions: int) -> list[list[int]]:
+def links_by_junction(junction_of_link: Ints, junctions: int) -> list[list[int]]:
+    """The links at each junction, given one end of each link."""
     groups = [list[int]() for _ in range(junctions)]
     for link, junction in enumerate(junction_of_link.tolist()):
         groups[junction].append(link)
     return groups
-
-
-def _reached(sources: Ints, targets: Ints, junctions: int, first: int) -> Bools:
-    leaving, ends, seen, waiting = _grouped(sources, junctions), targets.tolist(), {first}, [first]
-    for junction in waiting:
-        new = set(map(ends.__getitem__, leaving[junction])) - seen
-        seen |= new
-        waiting += new
-    return np.bincount(waiting, minlength=junctions) > 0

@@ -8,7 +8,8 @@ from random import Random
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
-from hmmkit.language.networks import NONE, WordNetwork, trimmed
+from hmmkit.language.networks import NONE, WordNetwork
+from hmmkit.language.rewriting import trimmed
 
 MAX_STEPS = 1_000_000  # links in one sentence
 

@@ -10,13 +10,12 @@ from hmmkit.cli.htk.lattice_files import check_lattice_flags, write_lattice
 from hmmkit.cli.htk.model_files import LOAD_FLAGS, load_models
 from hmmkit.cli.htk.paths import LABEL_FLAGS, LabelFinder, renamed
 from hmmkit.cli.htk.reporting import numbered
-from hmmkit.cli.htk.searches import Searches
+from hmmkit.cli.htk.searches import Compiled, Searches
 from hmmkit.cli.htk.transcripts import FORMAT_FLAGS, OUTPUT_FLAGS, Transcript, label_format, write_transcripts
 from hmmkit.decoding import BestPath, LabelStyle, language_scores, path_labels
 from hmmkit.errors import NoPathError
 from hmmkit.files import check_output
 from hmmkit.formats import Source, read_slf
-from hmmkit.graphs import Graph
 from hmmkit.jobs import Workers
 from hmmkit.language import WordNetwork, word_sequence
 
@@ -74,11 +73,11 @@ class _Job:
         models = load_models(call, model_list).models
         self._load, self._finder = DataFiles(call, models), LabelFinder(call)
         self._heading = [f"Read {len(models)} physical / {len(models.names)} logical HMMs"]
-        self._graph: Graph | None = None
+        self._compiled: Compiled | None = None
         if path := call.get("-w"):
             network = _read_network(path)
             self._searches = Searches(call, models, dictionary, set(network.vocabulary))
-            self._graph = graph = self._searches.graph(network, path)
+            self._compiled = _, graph = self._searches.compile(network, path)
             self._heading.append(f"Read lattice with {_size(network)}")
             self._heading.append(f"Created network with {len(graph.states)} nodes / {len(graph.targets)} links")
         elif "-w" in call:
@@ -105,11 +104,11 @@ class _Job:
 
     def _recognise(self, file: str) -> tuple[list[str], Transcript | None, str]:
         call, searches, name = self._call, self._searches, Source.parse(file).name
-        lines, graph = self._graph_for(name)
+        lines, compiled = self._network_for(name)
         frames, period, _ = self._load(file)
         failed = list[float]()
         try:
-            paths = searches.best(graph, frames, failed)
+            paths = searches.best(compiled, frames, failed)
         except NoPathError as error:
             return [*lines, *map(_at_beam, failed), _NO_PATH], None, f"{name}: {error}; it is left out"
         lines += map(_at_beam, failed)
@@ -122,9 +121,9 @@ class _Job:
         failure = "" if paths[0].complete else f"{name}: no path reaches the end; its labels stop short"
         return lines, (renamed(name, call.get("-l"), call.get("-y", "rec")), labels), failure
 
-    def _graph_for(self, name: str) -> tuple[list[str], Graph]:
-        if self._graph:
-            return [f"File: {name}"], self._graph
+    def _network_for(self, name: str) -> tuple[list[str], Compiled]:
+        if self._compiled:
+            return [f"File: {name}"], self._compiled
         path = self._finder.path_for(name)
         if "-w" in self._call:
             network = _read_network(path)
@@ -132,7 +131,7 @@ class _Job:
         else:
             network = word_sequence(words := self._said[name])
             line = f"Created lattice with {len(words)} nodes / {max(len(words) - 1, 0)} arcs from label file"
-        return [f"Aligning File: {name}", line], self._searches.graph(network, path)
+        return [f"Aligning File: {name}", line], self._searches.compile(network, path)
 
 
 def _style(call: Call) -> LabelStyle:

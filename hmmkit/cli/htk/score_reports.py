@@ -20,7 +20,7 @@ class PlainReport:
 
     def __init__(self, call: Call, reference: str, recognised: Sequence[str]) -> None:
         self.call, self.reference, self.recognised = call, reference, recognised[:_MOST_PATHS]
-        self._width = 78 if "-k" in call else 67
+        self._width = 78 if "-k" in call and "-h" not in call else 67
 
     def heading(self) -> list[str]:
         lines = [self._rule("HTK Results Analysis", "="), f"  Date: {time.ctime()}", f"  Ref : {self.reference}"]
@@ -48,9 +48,12 @@ class PlainReport:
             f"{self.call.get('-b', 'WORD')}: %Corr={_percent(hits, total.words):.2f}, "
             f"Acc={_percent(hits - insertions, total.words):.2f} "
             f"[H={hits}, D={deletions}, S={substitutions}, I={insertions}, N={total.words}]",
-            *matrix,
+            *self._titled(matrix),
             "=" * self._width,
         ]
+
+    def _titled(self, matrix: list[str]) -> list[str]:
+        return matrix and [self._rule("Confusion Matrix"), *matrix]
 
     def _rule(self, title: str, mark: str = "-") -> str:
         return _rule(title, mark, self._width)
@@ -78,7 +81,7 @@ class BoxedReport(PlainReport):
 
     def totals(self, counts: Sequence[ErrorCounts], matrix: list[str]) -> list[str]:
         titles = [] if "-k" in self.call else [_boxed(f"           # Snt |{self._COLUMNS}  S. Err"), self._THIN]
-        return [self._THICK, *titles, _boxed(_summary("Sum/Avg", counts)), f"    `{'-' * 61}'", *matrix]
+        return [self._THICK, *titles, _boxed(_summary("Sum/Avg", counts)), f"    `{'-' * 61}'", *self._titled(matrix)]
 
 
 def aligned(reference: str, recognised: str, pairs: Sequence[Pair]) -> list[str]:
@@ -94,7 +97,7 @@ def confusion_matrix(alignments: Sequence[Sequence[Pair]], words: Sequence[str],
     if unlisted := sorted((said | heard).difference(words)):
         raise ToolError(3331, f"{word_list}: it lacks these labels, which -p needs: {some_of(unlisted)}")
     columns, total = [word for word in words if word in heard], sum(counts[pair] for pair in counts if pair[0])
-    lines = [_rule("Confusion Matrix", "-", 67)]
+    lines = []
     for at in range(min(max(map(len, words), default=1), 5)):
         lines.append("     " + "".join(f"  {word[at : at + 1]:1} " for word in columns))
     lines[-1] += " Del [ %c / %e]"
@@ -102,8 +105,12 @@ def confusion_matrix(alignments: Sequence[Sequence[Pair]], words: Sequence[str],
         row = [counts[word, column] for column in columns]
         wrong = sum(row) - counts[word, word]
         shares = f" [{_percent(counts[word, word], sum(row)):4.1f}/{_percent(wrong, total):3.1f}]" if wrong else ""
-        lines.append(f"{word[:4]:>4}{''.join(f' {count:3}' for count in row)} {counts[word, None]:4}{shares}")
+        lines.append(f"{word[:4]:>4} {_cells(row)}{counts[word, None]:4}{shares}")
     return [*lines, "Ins " + "".join(f" {counts[None, column]:3}" for column in columns)]
+
+
+def _cells(counts: Sequence[int]) -> str:
+    return "".join(f" {count:2} " if count < 100 else f"{count:4}" for count in counts)
 
 
 def _rule(title: str, mark: str, width: int) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from hmmkit.arrays import Floats
 from hmmkit.cli.htk.arguments import Call
 from hmmkit.cli.htk.reporting import ToolError, numbered
-from hmmkit.decoding import BestPath, Decoder
+from hmmkit.decoding import BestPath, Decoder, best_sentences
 from hmmkit.errors import HmmkitError, NoPathError
 from hmmkit.formats import read_dictionary
 from hmmkit.graphs import Context, Graph, WordCompiler, covers
@@ -17,8 +17,9 @@ from hmmkit.language.bigrams import LOG_ZERO
 from hmmkit.models import ModelSet
 
 _MOST_BEAMS = 1000
-_LATTICE_BEAM, _LATTICE_BEAM_PER_SCALE = 40.0, 6.0
-_LATTICE_WIDENINGS = (1, 2, 4, 8, 16)
+_LATTICE_BEAM, _LATTICE_BEAM_PER_SCALE = 30.0, 4.0
+
+Compiled = tuple[WordNetwork, Graph]
 
 
 class Searches:
@@ -41,43 +42,39 @@ class Searches:
             raise call.misuse(f"-n asks for {self._wanted} transcripts, but the least is 1")
         self._decoder = lru_cache(maxsize=16)(self._new_decoder)
 
-    def graph(self, network: WordNetwork, source: str) -> Graph:
+    def compile(self, network: WordNetwork, source: str) -> Compiled:
         if self._unweighted:
             network = replace(network, weights=np.zeros_like(network.weights))
         elif self._scale:
             network = replace(network, weights=np.where(network.weights > LOG_ZERO / 2, network.weights, -np.inf))
         try:
-            return self._compiler.graph(network)
+            return network, self._compiler.graph(network)
         except HmmkitError as error:
             lacks_word = any(word not in self.lexicon for word in network.vocabulary)
             raise ToolError(8220 if lacks_word else 8231, f"{source}: {error}") from None
 
-    def best(self, graph: Graph, frames: Floats, failed: list[float]) -> list[BestPath]:
+    def best(self, compiled: Compiled, frames: Floats, failed: list[float]) -> list[BestPath]:
         """The best path and any alternatives that -n asks for. The beams that had to be widened go in `failed`."""
         for beam in self._beams[:-1]:
             try:
-                return self._paths(graph, frames, beam)
+                return self._paths(*compiled, frames, beam)
             except NoPathError:
                 failed.append(beam)
-        return self._paths(graph, frames, self._beams[-1])
+        return self._paths(*compiled, frames, self._beams[-1])
 
-    def _paths(self, graph: Graph, frames: Floats, beam: float) -> list[BestPath]:
-        if self._wanted == 1 and "-z" not in self._call:
-            return [self._decoder(graph, beam, None).decode(frames)]
-        for factor in _LATTICE_WIDENINGS:
-            width = factor * max(_LATTICE_BEAM, _LATTICE_BEAM_PER_SCALE * self._scale)
-            path = self._decoder(graph, beam, width).decode(frames)
-            hypotheses = path.lattice.nbest(self._wanted)
-            if len(hypotheses) == self._wanted or width >= beam:
-                break
-        # A lattice has only words, so each alternative is aligned again. Of a tie, the search's own choice is first.
-        best = [word.name for word in path.words]
-        others = [each for each in hypotheses if [word.name for word in each.words] != best][: self._wanted - 1]
-        graphs = (self._compiler.graph(path.lattice.along(each.links)) for each in others if path.complete)
-        return [path, *(self._new_decoder(each, np.inf, None, pruned=False).decode(frames) for each in graphs)]
+    def _paths(self, network: WordNetwork, graph: Graph, frames: Floats, beam: float) -> list[BestPath]:
+        width = max(_LATTICE_BEAM, _LATTICE_BEAM_PER_SCALE * self._scale)
+        path = self._decoder(graph, beam, width if self._wanted > 1 or "-z" in self._call else None).decode(frames)
+        if self._wanted == 1 or not path.complete:
+            return [path]
 
-    def _new_decoder(self, graph: Graph, beam: float, lattice_beam: float | None, pruned: bool = True) -> Decoder:
-        call, is_last = self._call, beam == self._beams[-1]
+        def search(words: WordNetwork) -> BestPath:
+            return self._new_decoder(self._compiler.graph(words), beam, None).decode(frames)
+
+        return best_sentences(path, self._wanted, network, search)
+
+    def _new_decoder(self, graph: Graph, beam: float, lattice_beam: float | None) -> Decoder:
+        call = self._call
         return Decoder(
             self.models,
             graph,
@@ -85,10 +82,10 @@ class Searches:
             lm_scale=self._scale,
             penalty=call.get("-p", 0.0),
             detail="states" if "-f" in call else "units" if "-m" in call else "words",
-            word_beam=(pruned and call.get("-v")) or np.inf,
-            max_active=(pruned and call.get("-u", 0) * int(np.diff(self.models.offsets).max())) or None,
+            word_beam=call.get("-v") or np.inf,
+            max_active=call.get("-u", 0) * int(np.diff(self.models.offsets).max()) or None,  # -u counts models
             lattice_beam=lattice_beam,
-            allow_partial=is_last and call.config.boolean("FORCEOUT", False),
+            allow_partial=beam == self._beams[-1] and call.config.boolean("FORCEOUT", False),
         )
 
 
