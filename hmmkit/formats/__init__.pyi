@@ -40,6 +40,8 @@ from .mmf_writer import write_variance_floor as write_variance_floor
 from .model_lists import read_model_list as read_model_list
 from .model_lists import write_model_list as write_model_list
 from .observations import Observations as Observations
+from .occupancies import read_occupancies as read_occupancies
+from .occupancies import write_occupancies as write_occupancies
 from .parameter_file import ParameterFile as ParameterFile
 from .parameters import ParameterHeader as ParameterHeader
 from .parameters import Parameters as Parameters

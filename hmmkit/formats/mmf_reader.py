@@ -32,15 +32,19 @@ def read_mmf(*paths: StrPath, model_list: StrPath | None = None) -> ModelSet:
 
 
 def read_mmf_files(
-    *paths: StrPath, model_list: StrPath | None = None, folder: StrPath | None = None, extension: str = ""
+    *paths: StrPath,
+    model_list: StrPath | Mapping[str, str] | None = None,
+    folder: StrPath | None = None,
+    extension: str = "",
 ) -> MmfFiles:
     """As read_mmf, but with what write_mmf_files needs to put each macro back in its own file.
 
     A listed HMM that none of `paths` defines is looked for in `folder`, in a file with its name and `extension`.
+    The list may be given as read_model_list returns it.
     """
     if not paths and (folder is None or model_list is None):
         raise HmmkitError("at least one model file is needed")
-    physical_of = None if model_list is None else read_model_list(model_list)
+    physical_of = model_list if model_list is None or isinstance(model_list, Mapping) else read_model_list(model_list)
     parser = Parser(None if physical_of is None else set(physical_of.values()))
     macros = {path: parser.parse(path) for path in paths}
     names = parser.names["h"]
@@ -55,7 +59,7 @@ def read_mmf_files(
         try:
             names = _logical_names(physical_of, names, defined)
         except HmmkitError as error:
-            raise HmmkitError(f"{model_list}: {error}") from None
+            raise HmmkitError(str(error) if model_list is physical_of else f"{model_list}: {error}") from None
     if not names:
         raise parser.scanner.error("the file ends, and no model (~h) has been defined")
     return MmfFiles(_model_set(parser, names), macros)

@@ -1,5 +1,6 @@
 """Frames from audio or parameter files, converted as an HTK configuration asks."""
 
+import logging
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hmmkit.errors import HmmkitError
+from hmmkit.files import replacing
 from hmmkit.formats.configurations import Configuration
 from hmmkit.formats.conversion import convert_kind
 from hmmkit.formats.kinds import CHECKSUM, COMPRESSED, kind_code, kind_name
-from hmmkit.formats.parameters import TICKS_PER_SECOND, ByteOrder, Parameters, read_parameters
+from hmmkit.formats.parameters import TICKS_PER_SECOND, ByteOrder, Parameters, read_parameters, write_parameters
 from hmmkit.formats.script_files import Source
 
 if TYPE_CHECKING:
@@ -31,13 +33,17 @@ class Observations:
     """
 
     def __init__(self, config: Configuration, source_format: str | None = None) -> None:
-        self.config = config
+        self.config = config = Configuration(
+            line for line in config.settings if line.module in ("", "HPARM", "HWAVE", "HSHELL")
+        )
         self.format = (source_format or config.text("SOURCEFORMAT", "HTK")).upper()
         if self.format not in FORMATS:
             raise HmmkitError(f"the source format {self.format} is not supported; these are: {', '.join(FORMATS)}")
         if config.text("SOURCEKIND", "").upper() == "HAUDIO":
             raise HmmkitError("live audio (SOURCEKIND = HAUDIO) is not supported")
         self._target = config.text("TARGETKIND", "ANON").upper()
+        waveform = self.format != "HTK" or config.text("SOURCEKIND", "").upper() == "WAVEFORM"
+        self.filter = config.text("HWAVEFILTER" if waveform else "HPARMFILTER", "")
         self._front_ends: dict[int, FrontEnd] = {}
 
     def __call__(self, word: str) -> Parameters:
@@ -47,12 +53,16 @@ class Observations:
     def read(self, word: str) -> Parameters:
         """What the file holds. Audio is a WAVEFORM of one column."""
         source = Source.parse(word)
-        waveform = self.format != "HTK" or self.config.text("SOURCEKIND", "").upper() == "WAVEFORM"
-        with _filtered(source.path, self.config.text("HWAVEFILTER" if waveform else "HPARMFILTER", "")) as path:
+        with _filtered(source.path, self.filter) as path:
             if self.format == "HTK":
                 stored = read_parameters(path, byte_order=self.byte_order("NATURALREADORDER"))
             else:
                 stored = self._headerless(path) if self.format == "NOHEAD" else self._audio(path)
+        if stored.kind == "WAVEFORM" and (period := self.config.number("SOURCERATE", 0.0) / TICKS_PER_SECOND) > 0:
+            if abs(stored.period / period - 1) > 0.01 and stored.period:
+                message = "%s: its header says %.0f Hz, but SOURCERATE says %.0f Hz and, as in HTK, is believed"
+                logging.getLogger(__name__).warning(message, word, 1 / stored.period, 1 / period)
+            stored = stored._replace(period=period)
         if source.frames is None:
             return stored
         if not source.frames.start < source.frames.stop <= len(stored.frames):
@@ -68,6 +78,25 @@ class Observations:
             return convert_kind(stored, kind, self.config, Source.parse(word).name)
         except HmmkitError as error:
             raise HmmkitError(f"{word}: {error}") from None
+
+    def save(self, path: str, data: Parameters, target_format: str | None = None) -> None:
+        """Write frames as the configuration asks. `target_format` stands in for TARGETFORMAT."""
+        config, order, waveform = self.config, self.byte_order("NATURALWRITEORDER"), data.kind == "WAVEFORM"
+        target_format = (target_format or config.text("TARGETFORMAT", "HTK")).upper()
+        frames = np.rint(data.frames).clip(-FULL_SCALE, FULL_SCALE - 1) if waveform else data.frames
+        if waveform and target_format == "NOHEAD":
+            with replacing(path) as scratch:
+                scratch.write_bytes(frames.astype(f"{order}i2").tobytes())
+        elif waveform and target_format != "HTK":
+            raise HmmkitError(f"{path}: a waveform can be written as HTK or NOHEAD, but not as {target_format}")
+        else:
+            code = self.target_code(data.kind)
+            compressed = not waveform and bool(config.boolean("SAVECOMPRESSED", False) or code & COMPRESSED)
+            checksum = not waveform and bool(config.boolean("SAVEWITHCRC", True) or code & CHECKSUM)
+            period = int(data.period * TICKS_PER_SECOND + 1e-6) / TICKS_PER_SECOND
+            write_parameters(
+                path, frames, period, data.kind, compressed=compressed, checksum=checksum, byte_order=order
+            )
 
     def target_code(self, source_kind: str) -> int:
         """The code of TARGETKIND, where ANON stands for the source's kind."""
@@ -102,7 +131,10 @@ class Observations:
         if rate not in self._front_ends:
             self._front_ends[rate] = FrontEnd(analysis_settings(self.config, kind, rate))
         front_end = self._front_ends[rate]
-        frames = front_end.compute(waveform.frames[:, 0] / FULL_SCALE)
+        samples = waveform.frames[:, 0]
+        if dither := abs(self.config.number("ADDDITHER", 0.0)):
+            samples = samples + np.random.default_rng(0).uniform(-dither, dither, len(samples)).astype(np.float32)
+        frames = front_end.compute(samples / FULL_SCALE)
         if not len(frames):
             raise HmmkitError(f"its {len(waveform.frames)} samples are fewer than one window")
         return Parameters(frames, front_end.settings.hop, front_end.settings.htk_kind)

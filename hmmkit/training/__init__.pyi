@@ -2,14 +2,17 @@ from .accumulation import Accumulator as Accumulator
 from .accumulation import Utterance as Utterance
 from .adaptation import map_means as map_means
 from .adaptation import mllr_means as mllr_means
+from .editor import ModelEditor as ModelEditor
 from .gmm import fit_gmm as fit_gmm
 from .gmm import fit_hierarchy as fit_hierarchy
 from .initial import aligned_moments as aligned_moments
 from .initial import fit_to_alignments as fit_to_alignments
 from .initial import flat_start as flat_start
-from .initial import mean_and_variance as mean_and_variance
 from .loop import Training as Training
 from .loop import reestimate as reestimate
+from .pooled import mean_and_variance as mean_and_variance
+from .saved_statistics import load_statistics as load_statistics
+from .saved_statistics import save_statistics as save_statistics
 from .statistics import Statistics as Statistics
 from .transforms import estimate_cmllr as estimate_cmllr
 from .transforms import transformed as transformed
@@ -17,4 +20,5 @@ from .trees import Root as Root
 from .trees import Tying as Tying
 from .trees import cluster_questions as cluster_questions
 from .trees import tie_by_trees as tie_by_trees
+from .uniform import uniform_start as uniform_start
 from .update import Updater as Updater

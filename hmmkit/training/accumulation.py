@@ -17,11 +17,11 @@ from hmmkit.models.model_set import ModelSet
 from hmmkit.models.scoring import gaussian_scorer
 from hmmkit.training.baum_welch import ForwardBackward
 from hmmkit.training.statistics import Statistics
-from hmmkit.training.viterbi import BestAlignment
+from hmmkit.training.viterbi import BestAlignment, to_best_gaussians
 
-Method = Literal["baum-welch", "viterbi"]
+Method = Literal["baum-welch", "viterbi", "segmental"]
 
-_METHODS: dict[Method, Any] = {"baum-welch": ForwardBackward, "viterbi": BestAlignment}
+_METHODS: dict[Method, Any] = {"baum-welch": ForwardBackward, "viterbi": BestAlignment, "segmental": BestAlignment}
 # A chunk's statistics are summed where they are collected. It is large enough that sending and adding them costs
 # little, and small enough that there are chunks for all the workers.
 _CHUNKS, _CHUNK_FRAMES, _MOST_CHUNK_FRAMES = 24, 20_000, 500_000
@@ -56,6 +56,7 @@ class Fit(NamedTuple):
 class Accumulator:
     """How statistics are collected: over all paths ("baum-welch") or along the best ("viterbi").
 
+    "segmental" is "viterbi" with each frame given wholly to its state's nearest Gaussian, as in HInit.
     `beam` is as in Decoder, with the same retries. Posteriors below `negligible` are left out.
     """
 
@@ -93,6 +94,8 @@ class Accumulator:
         alignment = _METHODS[self.method](models, utterance.graph(models), scorer, self.beam)
         negligible = max(self.negligible, float(np.finfo(np.float32).eps) ** 4)  # exp() never returns zero
         for visits in alignment.visits(Counts(statistics.transitions, statistics.units), negligible):
+            if self.method == "segmental":
+                scorer, visits = to_best_gaussians(models.mixtures, scorer, visits)
             statistics.moments.add_visits(scorer, visits, negligible)
         statistics.log_likelihood += alignment.score
         statistics.frames += len(scorer.frames)

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from hmmkit.arrays import Floats, as_frames, as_indices
+from hmmkit.arrays import as_indices
 from hmmkit.errors import HmmkitError
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.scoring import gaussian_scorer
+from hmmkit.training.pooled import mean_and_variance
 from hmmkit.training.statistics import Moments
 from hmmkit.training.update import Updater
 from hmmkit.training.viterbi import certain_visits
@@ -51,18 +52,3 @@ def aligned_moments(mixtures: Mixtures, alignments: Iterable[tuple[ArrayLike, Ar
             raise HmmkitError(f"an alignment has {len(states)} states for {len(scorer.frames)} frames")
         moments.add_visits(scorer, certain_visits(states), 1e-6)
     return moments
-
-
-def mean_and_variance(recordings: Iterable[ArrayLike]) -> tuple[Floats, Floats]:
-    """Of each column over several arrays of frames, which are read one at a time."""
-    count, origin, sums, squares = 0, None, np.zeros(1), np.zeros(1)
-    for recording in recordings:
-        frames = as_frames(recording, np.float64, None if origin is None else len(origin))
-        if len(frames):
-            origin = frames[0] if origin is None else origin  # sums around a frame do not cancel
-            centred = frames - origin
-            count, sums = count + len(frames), sums + centred.sum(0)
-            squares = squares + np.einsum("td,td->d", centred, centred)
-    if origin is None:
-        raise HmmkitError("there are no frames to start the models from")
-    return origin + sums / count, np.maximum(squares / count - (sums / count) ** 2, 0)

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from hmmkit.settings import require_range
 from hmmkit.training.statistics import Moments, Statistics
 
 log = logging.getLogger(__name__)
+
+Parameter = Literal["transitions", "means", "variances", "weights"]
 
 _RELATIVE_FLOOR = 1e-6  # of the data's variance, for models that have no floor of their own
 
@@ -28,6 +31,7 @@ class Updater:
     variances are taken as HERest takes them, around the old means, and only an unshared variance of a mean's
     first user is corrected for that mean's move. This differs only where a mean or a variance is shared.
     `variance_prior` frames of the average variance join each Gaussian's own, which keeps rare ones from narrowing.
+    The kinds of parameter in `fixed` are not updated.
     """
 
     min_occupancy: float = 2.0
@@ -37,6 +41,7 @@ class Updater:
     min_variance: float = 0.0
     htk_variances: bool = False
     variance_prior: float = 0.0
+    fixed: tuple[Parameter, ...] = ()
 
     def __post_init__(self) -> None:
         require_range(self, "min_occupancy", "min_examples", "min_variance", "variance_prior", low=0)
@@ -58,7 +63,9 @@ class Updater:
         return replace(
             models,
             mixtures=self.update_mixtures(models.mixtures, statistics.moments, models.variance_floor, states),
-            transitions=self._transitions(models.transitions, statistics.transitions, matrices),
+            transitions=self._transitions(
+                models.transitions, statistics.transitions, self._free("transitions", matrices)
+            ),
         )
 
     def update_mixtures(
@@ -73,7 +80,7 @@ class Updater:
         )
 
         old_means = mixtures.means - moments.centre.astype(np.float64)
-        means, _ = self._averages(old_means, mean_of, components, moments.occupancy, moments.sums)
+        means, _ = self._averages(old_means, mean_of, self._free("means", components), moments.occupancy, moments.sums)
         if self.htk_variances:
             first_users = _marked(np.unique(mean_of, return_index=True)[1], len(mean_of))
             corrected = first_users & (np.bincount(mixtures.variance_of)[variance_of] == 1)
@@ -81,7 +88,8 @@ class Updater:
             scatter = moments.scatter(old_means[mean_of]) - moments.occupancy[:, None] * shifts**2
         else:
             scatter = moments.scatter(means[mean_of])
-        variances, updated = self._averages(mixtures.variances, variance_of, components, moments.occupancy, scatter)
+        free = self._free("variances", components)
+        variances, updated = self._averages(mixtures.variances, variance_of, free, moments.occupancy, scatter)
         if self.variance_prior and updated.any():
             counts = np.bincount(variance_of, moments.occupancy, len(variances))[updated, None]
             average = np.average(variances[updated], axis=0, weights=counts[:, 0])
@@ -91,9 +99,13 @@ class Updater:
         lowest = np.maximum(floor, max(self.min_variance, float(np.finfo(mixtures.dtype).tiny)))
         variances[updated] = np.maximum(variances[updated], lowest)
 
-        weights = _proportions(mixtures.weights, mixtures.state_of, moments.occupancy, components, self.min_weight)
+        free = self._free("weights", components)
+        weights = _proportions(mixtures.weights, mixtures.state_of, moments.occupancy, free, self.min_weight)
         new_means = (means + moments.centre).astype(mixtures.dtype)
         return replace(mixtures, means=new_means, variances=variances, weights=weights)
+
+    def _free(self, parameter: Parameter, chosen: Bools) -> Bools:
+        return chosen & (parameter not in self.fixed)
 
     def _averages(
         self, old: Floats, entry_of: Ints, chosen: Bools, occupancy: Floats, sums: Floats

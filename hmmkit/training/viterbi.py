@@ -1,6 +1,8 @@
 """One utterance's statistics along its best path alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,9 @@ from hmmkit.graphs.beams import Beam
 from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.network import NONE
 from hmmkit.kernels.statistics import VISIT, Counts
+from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.model_set import ModelSet
-from hmmkit.models.scoring import Scorer
+from hmmkit.models.scoring import Scorer, gaussian_scorer, log_likelihoods
 
 
 class BestAlignment:
@@ -38,3 +41,19 @@ def certain_visits(states: Ints) -> Any:
     visits = np.empty(len(states), VISIT)
     visits["weight"], visits["frame"], visits["state"] = 1.0, np.arange(len(states)), states
     return visits
+
+
+@lru_cache(maxsize=1)
+def single_gaussians(mixtures: Mixtures) -> Mixtures:
+    """A state for each component. Moments collected with it serve for `mixtures`."""
+    count = len(mixtures.weights)
+    return replace(mixtures, offsets=np.arange(count + 1), weights=np.ones(count))
+
+
+def to_best_gaussians(mixtures: Mixtures, scorer: Scorer, visits: Any) -> tuple[Scorer, Any]:
+    """A visit for each frame, moved from its state to that state's densest component; and the scorer for those."""
+    if len(mixtures.weights) == len(mixtures):
+        return scorer, visits
+    singles = single_gaussians(mixtures)
+    scores = np.where(mixtures.state_of == visits["state"][:, None], log_likelihoods(singles, scorer.frames), -np.inf)
+    return gaussian_scorer(singles, scorer.frames), certain_visits(scores.argmax(axis=1))

@@ -113,10 +113,10 @@ def parse(tool: Tool, words: Sequence[str]) -> Call | None:
         print(
             f"{tool.name} of hmmkit {version('hmmkit') if 'hmmkit' in packages_distributions() else ''}, as HTK 3.4.1"
         )
-    with numbered(5020):
+    with numbered(tool.number):
         files = [*filter(None, [os.environ.get("HCONFIG")]), *call.all("-C")]
         call.config = load_configuration(tool.name, files, show="-D" in call)
-    with numbered(5010):
+    with numbered(tool.number):
         call.arguments += [word for script in call.all("-S") for word in read_script(script)]
     if call.arguments or any(flag not in ("-A", "-C", "-D", "-V") for flag, _ in call.given):
         return call

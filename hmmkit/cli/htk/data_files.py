@@ -11,9 +11,9 @@ DATA_FLAGS = {"-F": Flag("s", "the format of the data files [SOURCEFORMAT, or HT
 class DataFiles:
     """Loads data files for a model set, and checks that they suit it. Threads can share one."""
 
-    def __init__(self, call: Call, models: ModelSet) -> None:
+    def __init__(self, call: Call, models: ModelSet, number: int | None = None) -> None:
         self._observations, self._models = Observations(call.config, call.get("-F")), models
-        self._number = call.tool.number + 50
+        self._number = number or call.tool.number + 50
 
     def __call__(self, word: str) -> Parameters:
         """The frames of an argument. Source.parse(word).name is the name for its labels and outputs."""

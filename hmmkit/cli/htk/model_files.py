@@ -14,14 +14,14 @@ LOAD_FLAGS = {
     "-x": Flag("s", "the extension of those models' files"),
 }
 SAVE_FLAGS = {
-    "-M": Flag("s", "write the models to this folder [the current one]"),
+    "-M": Flag("s", "write the models to this folder [over the old files]"),
     "-B": Flag("", "write the models in binary"),
 }
 
 
-def load_models(call: Call, model_list: str) -> MmfFiles:
+def load_models(call: Call, model_list: str, number: int | None = None) -> MmfFiles:
     """The listed models, from the -H files, and any others from files of their own."""
-    with numbered(call.tool.number + 28):
+    with numbered(number or call.tool.number + 28):
         return read_mmf_files(
             *call.all("-H"), model_list=model_list, folder=call.get("-d", ""), extension=call.get("-x", "")
         )

@@ -47,5 +47,5 @@ class LabelFinder:
             if (found := self.index.find(path)) is not None:
                 return found[0]
             if not os.path.exists(path):  # noqa: PTH110
-                raise ToolError(6550, f"{data_path}: its labels, {path}, are neither a file nor in any -I file")
+                raise ToolError(6510, f"{data_path}: its labels, {path}, are neither a file nor in any -I file")
             return read_labels(path)
