@@ -30,6 +30,19 @@ despite_bad_files() {
   "$@" || [ $? -eq 3 ] || exit 1
 }
 
+# results FILE [TITLE REF HYP]...: print each word error rate, and keep them in FILE with the last one's details.
+results() {
+  local file=$1 report summary=
+  shift
+  while [ $# -gt 0 ]; do
+    report=$(hmmkit score "$2" "$3")
+    summary+="$1"$'\n'"  ${report%%$'\n'*}"$'\n'
+    shift 3
+  done
+  printf '%s\nThe last of these in detail:\n%s\n' "$summary" "${report#*$'\n'}" > "$file"
+  printf %s "$summary"
+}
+
 arguments=()
 while [ $# -gt 0 ]; do
   case $1 in

@@ -1,7 +1,9 @@
 from .aligner import Aligner as Aligner
 from .aligner import Alignment as Alignment
 from .corpus import Recording as Recording
+from .corpus import Source as Source
 from .corpus import read_corpus as read_corpus
+from .corpus import write_corpus as write_corpus
 from .model import SpeechModel as SpeechModel
 from .model import load as load
 from .outputs import AlignmentFolder as AlignmentFolder

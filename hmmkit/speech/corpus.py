@@ -10,7 +10,7 @@ from typing import NamedTuple
 from hmmkit.errors import HmmkitError, all_of, describe
 from hmmkit.features.audio import find_audio
 from hmmkit.files import StrPath, read_text
-from hmmkit.formats.kaldi import Entry, read_kaldi_table
+from hmmkit.formats.kaldi import Entry, read_kaldi_table, write_kaldi_table
 
 _TRANSCRIPT_SUFFIXES = ".lab", ".txt", ".LAB", ".TXT"
 _TIMED_LINE = re.compile(r"\s*\d+\s+\d{4,}\s+(.*?)(?:\s+-?\d+\.\d+)?\s*")  # as in HTK's labels and TIMIT's text
@@ -59,6 +59,22 @@ def read_corpus(
     elif found:
         raise HmmkitError(all_of(found))
     return sorted(recordings, key=lambda recording: recording.name)
+
+
+def write_corpus(folder: StrPath, recordings: Iterable[Recording]) -> None:
+    """Write a Kaldi data folder, with full paths to the audio."""
+    recordings, sources = list(recordings), dict[str, str]()
+    for name, path, command in (recording.source for recording in recordings):
+        sources[name] = str(path.absolute()) if path else f"{command} |"
+    tables = {"wav.scp": sources, "utt2spk": {each.name: each.speaker for each in recordings}}
+    tables["text"] = {each.name: each.text for each in recordings if each.text is not None}
+    if any((each.source.name, each.start, each.end) != (each.name, 0, math.inf) for each in recordings):
+        ends = {each: each.end if each.end < math.inf else -1 for each in recordings}
+        tables["segments"] = {each.name: f"{each.source.name} {each.start} {end}" for each, end in ends.items()}
+    elif (segments := Path(folder) / "segments").exists():
+        raise HmmkitError(f"{segments}: this would not fit the new corpus; remove it or use another folder")
+    for name, values in tables.items():
+        write_kaldi_table(Path(folder) / name, values)
 
 
 def files_of(data: StrPath, recordings: Iterable[Recording]) -> Iterator[StrPath | None]:

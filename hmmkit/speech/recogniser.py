@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -168,8 +168,9 @@ def _with_language(model: SpeechModel, language: NGram | WordNetwork) -> tuple[S
     if strangers:
         vocabulary, lexicon = Vocabulary(model.lexicon), model.lexicon
         known = {word: found for word in strangers if (found := vocabulary.find(word))}
-        entries = [entry._replace(word=word, line=0) for word, found in known.items() for entry in lexicon[found]]
-        model, strangers = model.with_lexicon(Lexicon(entries)), [word for word in strangers if word not in known]
+        entries = [entry._replace(word=word) for word, found in known.items() for entry in lexicon[found]]
+        model = replace(model, lexicon=Lexicon([*lexicon.entries, *entries], lexicon.source))
+        strangers = [word for word in strangers if word not in known]
     if not isinstance(language, NGram):
         if strangers:
             raise HmmkitError(f"the lexicon lacks the words: {some_of(strangers, 100)}; add them with --lexicon")

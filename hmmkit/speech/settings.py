@@ -77,8 +77,8 @@ class LanguageSettings:
 class DecodingSettings:
     lm_scale: float = 15.0
     penalty: float = 0.0  # added to the log score for each word
-    beam: float = 200.0
-    word_beam: float = 150.0
+    beam: float = 300.0
+    word_beam: float = 225.0
     max_active: int = 10_000
     lattice_beam: float = 100.0
 
