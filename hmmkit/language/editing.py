@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
+from itertools import chain
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
@@ -136,13 +138,12 @@ def _edited(entries: list[Pronunciation], edit: Edit, boundary: str) -> list[Pro
         case "LW" | "UW":
             recase = str.lower if command == "LW" else str.upper
             return [Pronunciation(recase(entry.word), *entry[1:]) for entry in entries]
-    change = _phone_edit(edit, boundary, {phone for entry in entries for phone in entry.phones})
+    change = _phone_edit(edit, boundary)
     return [Pronunciation(entry.word, tuple(change(entry.phones)), *entry[2:]) for entry in entries]
 
 
-def _phone_edit(edit: Edit, boundary: str, known: set[str]) -> Callable[[_Phones], Iterable[str]]:
+def _phone_edit(edit: Edit, boundary: str) -> Callable[[_Phones], Iterable[str]]:
     command, names, place = edit
-    becomes: dict[str, _Phones]
     match command:
         case "AS":
             return lambda phones: phones + names
@@ -155,15 +156,14 @@ def _phone_edit(edit: Edit, boundary: str, known: set[str]) -> Callable[[_Phones
                 else phones
             )
         case "DP":
-            becomes = dict.fromkeys(names, ())
+            return partial(filter, lambda phone: phone not in names)
         case "RP":
-            becomes = dict.fromkeys(names[1:], names[:1])
+            return partial(map, lambda phone: names[0] if phone in names[1:] else phone)
         case "SP":
-            becomes = {names[0]: names[1:]}
+            return lambda phones: chain.from_iterable(names[1:] if phone == names[0] else [phone] for phone in phones)
         case "LP" | "UP":
-            becomes = {phone: (phone.lower() if command == "LP" else phone.upper(),) for phone in known}
+            return partial(map, str.lower if command == "LP" else str.upper)
         case "RS" if names == ("cmu",):
-            becomes = {phone: (_STRESS.sub("", phone),) for phone in known}
+            return partial(map, cache(partial(_STRESS.sub, "")))
         case _:
             raise HmmkitError(f"{place}{' '.join([command, *names])[:40]} is not supported; stress goes with RS cmu")
-    return lambda phones: [new for phone in phones for new in becomes.get(phone, (phone,))]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
@@ -48,7 +49,7 @@ def run(call: Call) -> None:
     merged = merge_lexicons(sources, wanted, every="-m" in call)
     lexicon = edit_lexicon(merged, edits, call.get("-b", "#"))
     missing = sorted(word for word in wanted or () if word not in merged)
-    phones, ascii_only = Counter(phone for entry in lexicon.entries for phone in entry.phones), is_ascii_only(call)
+    phones, ascii_only = Counter(chain.from_iterable(entry.phones for entry in lexicon.entries)), is_ascii_only(call)
     with numbered(1411):
         if "-o" not in call:
             write_dictionary(target, lexicon, outputs="-i" in call, probabilities="-j" in call, ascii_only=ascii_only)
@@ -58,6 +59,8 @@ def run(call: Call) -> None:
             write_text(call.get("-l"), _log(target, len(merged), missing, phones))
     if call.trace:
         print(f"Dictionary {target} created - {len(merged) + len(missing)} words processed, {len(missing)} missing")
+    if not lexicon.entries:
+        call.warn(1450, f"{target} is empty, since no word is left of {some_of(paths)}")
     if missing:
         call.warn(1450, f"no source has these words of {call.get('-w')}: {some_of(missing)}")
 

@@ -1,6 +1,5 @@
 """HResults: score recognised labels against their references."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import islice
@@ -12,8 +11,9 @@ from hmmkit.cli.htk.score_reports import BoxedReport, PlainReport, aligned, conf
 from hmmkit.cli.htk.transcripts import FORMAT_FLAGS, label_format, read_transcripts, read_words
 from hmmkit.decoding import HTK_COSTS, NIST_COSTS, ErrorCounts, align_words
 from hmmkit.decoding.scoring import Pair
-from hmmkit.errors import some_of
+from hmmkit.errors import HmmkitError, some_of
 from hmmkit.formats import Label
+from hmmkit.formats.normalisers import speaker_of
 from hmmkit.language import base_phone
 
 TOOL = Tool(
@@ -99,11 +99,10 @@ def _report(
 
 def _by_speaker(call: Call, paths: list[str], counts: list[ErrorCounts]) -> dict[str, list[ErrorCounts]]:
     mask, groups, strays = call.get("-k"), dict[str, list[ErrorCounts]](), []
-    pattern = re.compile("".join({"*": ".*?", "?": ".", "%": "(.)"}.get(mark) or re.escape(mark) for mark in mask))
     for path, each in zip(paths, counts, strict=True):
-        if match := pattern.fullmatch(path):
-            groups.setdefault("".join(match.groups()), []).append(each)
-        else:
+        try:
+            groups.setdefault(speaker_of(path, mask), []).append(each)
+        except HmmkitError:
             strays.append(path)
     if strays:
         call.warn(3330, f"the mask {mask} finds no speaker for {some_of(strays, 5)}")

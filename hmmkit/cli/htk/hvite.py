@@ -69,7 +69,7 @@ def run(call: Call) -> None:
 
 class _Job:
     def __init__(self, call: Call, dictionary: str, model_list: str, files: list[str]) -> None:
-        self._call, self._files, self._style = call, files, _style(call)
+        self._call, self._files, self._style, self._trace = call, files, _style(call), call.trace & 1
         models = load_models(call, model_list).models
         self._load, self._finder = DataFiles(call, models), LabelFinder(call)
         self._heading = [f"Read {len(models)} physical / {len(models.names)} logical HMMs"]
@@ -91,10 +91,11 @@ class _Job:
 
     def transcripts(self) -> Iterator[Transcript]:
         """Each file's labels, in order, printing its trace and reporting each file that has none."""
-        call, trace = self._call, self._call.trace & 1
+        call, trace = self._call, self._trace
         if trace:
             print(*self._heading, sep="\n")
-        for lines, transcript, failure in Workers().map(self._recognise, self._files):
+        workers = Workers(None if self._compiled else 1)  # building a graph a file holds the GIL
+        for lines, transcript, failure in workers.map(self._recognise, self._files):
             if failure:
                 call.warn(3289, failure)
             if trace:
@@ -114,7 +115,8 @@ class _Job:
         lines += map(_at_beam, failed)
         if not paths[0].complete:
             lines += _NO_PATH, "  Output most likely partial hypothesis within network"
-        lines.append(_summary(paths[0], call.get("-r", 1.0)))
+        if self._trace:
+            lines.append(_summary(paths[0], call.get("-r", 1.0)))
         if "-z" in call:
             write_lattice(call, searches, paths[0].lattice, name, frames, period)
         labels = [path_labels(path, period, self._style, call.get("-r", 1.0)) for path in paths]
