@@ -29,9 +29,10 @@ class Inventory:
 
     A phone with no context-dependent names stands for itself. It is a context for its neighbours if some name
     has it as one; if not, it is to them as the edge of the word or, with cross-word context, as silence.
+    With `fall_back`, a unit with the phone's own name stands in for each context that the models lack.
     """
 
-    def __init__(self, models: ModelSet, context: Context, silence: str | None) -> None:
+    def __init__(self, models: ModelSet, context: Context, silence: str | None, fall_back: bool = False) -> None:
         if context not in get_args(Context):
             raise HmmkitError(f'context is "{context}", but must be one of {", ".join(get_args(Context))}')
         self.units = {name: index for index, name in enumerate(models.units)}
@@ -50,6 +51,9 @@ class Inventory:
         self.contexts = np.array([*range(size), *(self._numbers.get(u, self.edge) for u in models.units)], np.int32)
         # A unit that the models lack is marked with a code from which `lacking` gets its name.
         self.triphones = -2 - np.arange(size**3, dtype=np.int32).reshape(size, size, size)
+        self._stand_ins = self.dependent & self.units.keys() if fall_back else set()
+        for phone in self._stand_ins if size else ():
+            self.triphones[:, self._numbers[phone]] = self.units[phone]
         for left, centre, right in zip(lefts, centres, rights, strict=True) if size else ():
             if centre in self.dependent:
                 place = self._numbers[left], self._numbers[centre], self._numbers[right]
@@ -60,10 +64,12 @@ class Inventory:
         if self.phones or not self.dependent:
             return list(phones)
         around = ["", *(phone if phone in self.neighbours else "" for phone in phones), ""]
-        return [
+        names = [
             unit_name(left, phone, right) if phone in self.dependent else phone
             for left, phone, right in zip(around, phones, around[2:], strict=False)
         ]
+        pairs = zip(names, phones, strict=True)
+        return [phone if phone in self._stand_ins and name not in self.units else name for name, phone in pairs]
 
     def sound(self, name: str) -> int | None:
         """The number for one of `names`, or None if the models lack it."""

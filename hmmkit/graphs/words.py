@@ -38,7 +38,8 @@ class WordCompiler:
     the end and between words, with `silence_probability`. `short_pause` names a unit, usually a tee model, that
     follows each word and that context passes over. Words' times include neither. A tee model with which the
     lexicon itself ends words, as HTK's do with sp, is passed over too, but is part of the word.
-    The log of a pronunciation's probability is multiplied by `pronunciation_scale`.
+    The log of a pronunciation's probability is multiplied by `pronunciation_scale`. With `fall_back`, a phone in a
+    context that the models lack is spoken by the unit of its own name, if there is one.
     """
 
     def __init__(
@@ -51,12 +52,13 @@ class WordCompiler:
         silence_probability: float = 0.5,
         short_pause: str | None = None,
         pronunciation_scale: float = 1.0,
+        fall_back: bool = False,
     ) -> None:
         if not 0 < silence_probability < 1:
             raise HmmkitError(f"silence_probability is {silence_probability}, but must be between 0 and 1")
         models.unit_indices(filter(None, (silence, short_pause)))
         self.models, self.lexicon, self._scale = models, lexicon, pronunciation_scale
-        self._inventory = inventory = Inventory(models, context, silence)
+        self._inventory = inventory = Inventory(models, context, silence, fall_back)
         self._adds_pause = short_pause is not None
         is_tee = models.transitions.moves.is_tee[models.transition_of[models.hmm_of_unit]]
         tees = (models.units[unit] for unit in np.flatnonzero(is_tee))

@@ -10,7 +10,7 @@ from hmmkit.cli.htk.paths import renamed
 from hmmkit.cli.htk.searches import Searches
 from hmmkit.decoding import Decoder, Lattice
 from hmmkit.formats import write_slf
-from hmmkit.graphs import word_graph
+from hmmkit.graphs import WordCompiler
 from hmmkit.language import Lexicon, word_sequence
 
 _DEFAULT_FIELDS = "tvaldmn"
@@ -54,8 +54,8 @@ def _alignments(call: Call, searches: Searches, lattice: Lattice, frames: Floats
     @cache
     def decoder(word: int) -> Decoder:
         entry = lattice.pronunciations[word]
-        graph = word_graph(models, Lexicon([entry]), word_sequence([entry.word]), context=searches.context)
-        return Decoder(models, graph)
+        compiler = WordCompiler(models, Lexicon([entry]), context=searches.context, fall_back=True)
+        return Decoder(models, compiler.graph(word_sequence([entry.word])))
 
     @cache
     def alignment(word: int, start: int, end: int) -> str:

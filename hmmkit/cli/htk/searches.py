@@ -35,7 +35,7 @@ class Searches:
         self._unweighted, self._scale = weighted and not scale, scale or float(weighted)
         pronunciation_scale = call.get("-r", 1.0) / (self._scale or 1.0)
         self._compiler = WordCompiler(
-            models, self.lexicon, context=self.context, pronunciation_scale=pronunciation_scale
+            models, self.lexicon, context=self.context, pronunciation_scale=pronunciation_scale, fall_back=True
         )
         self._wanted = (*call.values("-n"), 1, 1)[1]
         if self._wanted < 1:

@@ -100,6 +100,14 @@ def test_the_configuration_chooses_the_context(tool, config, wanted):
     assert Path("u.rec").read_text().split() == wanted.split()
 
 
+@pytest.mark.parametrize(("across", "wanted"), [("F", "c b sp c"), ("T", "c b sp a")])
+def test_a_phone_stands_in_for_a_context_that_has_no_model(tool, across, wanted):
+    Path("list").write_text("a\nb\nc\nsp\na+b c\nc-b+a c\nb-c a\n")
+    Path("config").write_text(f"FORCECXTEXP = T\nALLOWXWRDEXP = {across}")
+    tool(f"{ALIGN} -C config -m -o SWT dict list u.fea")
+    assert Path("u.rec").read_text().split() == wanted.split()
+
+
 @pytest.mark.parametrize(
     ("rest", "message"),
     [
