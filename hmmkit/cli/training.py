@@ -68,12 +68,12 @@ def train(
 
 
 @click.command()
-@click.argument("name", type=click.Choice(STAGES))
+@click.argument("names", type=click.Choice(STAGES), nargs=-1, required=True)
 @click.option("--exp", required=True, metavar="DIR", help="The experiment folder.")
 @click.option("--data", metavar="DATA", help="The corpus. For the features stage, which needs it.")
 @_training_options
 def stage(
-    name: str,
+    names: tuple[str, ...],
     exp: str,
     data: str | None,
     lexicon: str | None,
@@ -82,7 +82,7 @@ def stage(
     workers: "Workers",
     **units: Any,
 ) -> None:
-    """Run one step of training, for recipes.
+    """Run single steps of training, for recipes.
 
     A step is skipped if its inputs and settings are unchanged. You may edit its files and go on from the next.
     With no --config, the folder keeps the settings that it has.
@@ -91,13 +91,17 @@ def stage(
     from hmmkit.speech.training import settings_from
     from hmmkit.speech.workspace import SETTINGS, Workspace, read_training_data
 
-    if (name == "features") != bool(data) or (lexicon and not data):
+    if ("features" in names) != bool(data) or (lexicon and not data):
         raise click.UsageError("the features stage needs --data, and only it takes --data and --lexicon")
     workspace = Workspace(exp)
     settings = settings_from(config or (workspace.settings if (workspace / SETTINGS).exists() else None), **units)
-    if data:
-        finish(workspace.prepare(read_training_data(data, lexicon, settings, run_commands), settings, workers))
-        return
-    if settings != workspace.settings:
+    corpus = read_training_data(data, lexicon, settings, run_commands) if data else None
+    outcomes = workspace.prepare(corpus, settings, workers) if corpus else []
+    if not corpus and settings != workspace.settings:
         workspace.reconfigure(settings)
-    Stages(workspace, workers).run(name)
+    stages = Stages(workspace, workers)
+    for name in STAGES[1:]:
+        if name in names:
+            stages.run(name)
+    if corpus:
+        finish(outcomes)

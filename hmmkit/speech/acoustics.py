@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 Transcripts = Mapping[str, Sequence[str]]
 
 _EDGE_FRAMES = 5  # at each end of a recording, which are taken for silence at the start
-_MLLT_FRAMES = 200_000
+_MLLT_FRAMES, _COMPILED_FRAMES = 200_000, 2_000_000
 # The sizes for a corpus of up to this many frames, from which they grow.
 _FRAMES_FOR_DEFAULTS, _GAUSSIANS, _MOST_GAUSSIANS, _SPLIT_GAIN = 250_000, 16, 48, 350.0
 
@@ -75,7 +75,7 @@ class Trainer:
 
     def train_monophones(self, speller: Speller, takes: Sequence[Take], states: Mapping[str, int]) -> ModelSet:
         models, settings = self.start(takes, states), self.settings.training
-        utterances = with_words(models, speller, takes)
+        utterances = _compiled(models, with_words(models, speller, takes))
         training = self.train(models, utterances, settings.flat_passes)
         for size in _doublings(settings.monophone_gaussians)[1:]:
             training = self.train(self._split(training, size), utterances, settings.passes)
@@ -87,19 +87,21 @@ class Trainer:
         """Grow the mixtures, realigning on the way. Returns the models and the transform of the frames (MLLT)."""
         settings, width = self.settings.training, models.mixtures.width
         units = {name: speller.in_context(transcript) for name, transcript in phones.items()}
+        utterances = _compiled(models, with_units(takes, units))
         rotation: Floats = np.eye(width, width + 1)
         training = None
         for size in _doublings(settings.gaussians or min(round(_GAUSSIANS * _size_of(takes) ** 0.25), _MOST_GAUSSIANS)):
             if training:
-                models = self.train(self._split(training, size), with_units(through(takes, rotation), units), 1).models
+                models = self.train(self._split(training, size), through(utterances, rotation), 1).models
             if settings.mllt:
-                models, step = self._rotate(models, with_units(through(takes, rotation), units))
+                models, step = self._rotate(models, through(utterances, rotation))
                 rotation = step @ rotation
-            training = self.train(models, with_units(through(takes, rotation), units), max(settings.passes - 1, 1))
+            training = self.train(models, through(utterances, rotation), max(settings.passes - 1, 1))
             models = training.models
             if size == 2:
                 outcomes = self.align(models, speller, through(takes, rotation))
                 units = {each.name: [span.name for span in each.value] for each in outcomes if each.value}
+                utterances = _compiled(models, with_units(takes, units))
         return models, rotation
 
     def align(self, models: ModelSet, speller: Speller, takes: Sequence[Take]) -> list[Outcome[list[Span]]]:
@@ -189,6 +191,13 @@ def with_words(models: ModelSet, speller: Speller, takes: Sequence[Take]) -> lis
 
 def with_units(takes: Sequence[Take], units: Transcripts) -> list[Utterance]:
     return [Utterance(take.name, take.frames, units[take.name]) for take in takes if take.name in units]
+
+
+def _compiled(models: ModelSet, utterances: list[Utterance]) -> list[Utterance]:
+    """With their graphs made once for all passes, if they are few enough to keep in memory."""
+    if sum(len(each.frames) for each in utterances) > _COMPILED_FRAMES:
+        return utterances
+    return [each._replace(transcript=each.graph(models)) for each in utterances]
 
 
 def _graph_of(compiler: WordCompiler, words: Sequence[str]) -> Graph:

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from hmmkit.errors import HmmkitError, all_of
+from hmmkit.errors import HmmkitError, all_of, some_of
 from hmmkit.experiment import Experiment, Step, fingerprint, versions_of
 from hmmkit.feature_cache import FeatureCache
 from hmmkit.files import StrPath
@@ -70,6 +70,8 @@ def read_training_data(
         faults.append(f"{data}: the transcripts have no words")
     if faults:
         raise HmmkitError(all_of(faults))
+    if empty := [recording.place for recording in recordings if not transcripts[recording.name]]:
+        log.warning("these transcripts have no words, so their audio is taken for silence: %s", some_of(empty))
     return TrainingData(recordings, transcripts, _sayable(lexicon, {SILENCE, *users}))
 
 

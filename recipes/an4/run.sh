@@ -32,8 +32,7 @@ if step 2 "data folders: the release's two sets, and four folds of the training 
 fi
 
 if step 3 "MFCCs, and each speaker's mean and variance"; then
-  despite_bad_files hmmkit_stage features --data "$data/train" --lexicon "$corpus/etc/an4.dic"
-  hmmkit_stage normalise
+  despite_bad_files hmmkit_stage features normalise --data "$data/train" --lexicon "$corpus/etc/an4.dic"
 fi
 
 if step 4 "monophones from a flat start"; then
@@ -41,8 +40,7 @@ if step 4 "monophones from a flat start"; then
 fi
 
 if step 5 "tie triphones by decision trees, and grow their mixtures"; then
-  hmmkit_stage tree
-  hmmkit_stage triphones
+  hmmkit_stage tree triphones
 fi
 
 if step 6 "speaker-adaptive training"; then
@@ -50,8 +48,7 @@ if step 6 "speaker-adaptive training"; then
 fi
 
 if step 7 "an n-gram from the training text, and the finished model"; then
-  hmmkit_stage language
-  hmmkit_stage model
+  hmmkit_stage language model
 fi
 
 if step 8 "recognise the test set"; then

@@ -30,8 +30,8 @@ def test_whole_words_need_no_lexicon(hmmkit, tmp_path):
 def test_stages_on_two_threads_give_the_same_file(hmmkit, vowels, tmp_path):
     hmmkit("stage", "features", "--data", "train", "--lexicon", "lexicon", "--exp", tmp_path, *SMALL)
     assert "first run `hmmkit stage normalise`" in hmmkit("stage", "tree", "--exp", tmp_path, code=1).output
-    for name in "normalise", "monophones", "tree", "triphones", "adapt", "language", "model":
-        hmmkit("stage", name, "--exp", tmp_path, "--jobs", 2, *SMALL)
+    for names in "normalise", "monophones", "tree triphones", "adapt language model":
+        hmmkit("stage", *names.split(), "--exp", tmp_path, "--jobs", 2, *SMALL)
     assert (tmp_path / "model.npz").read_bytes() == (vowels.folder / "model").read_bytes()
     assert "a+e" in read_mmf(tmp_path / "tri.mmf", model_list=tmp_path / "tied.list").names
     assert vowels.model.settings.features.rate == 8000
