@@ -71,11 +71,3 @@ def unshare(models: ModelSet) -> ModelSet:
         transition_of=transition_of,
         macros=macros,
     )
-
-
-def with_floored_variances(models: ModelSet) -> ModelSet:
-    """The models with no variance below their floor."""
-    if models.variance_floor is None:
-        return models
-    variances = np.maximum(models.mixtures.variances, models.variance_floor)
-    return replace(models, mixtures=replace(models.mixtures, variances=variances))

@@ -13,7 +13,7 @@ from hmmkit.formats.model_edits import Edit, read_model_edits
 from hmmkit.formats.model_lists import read_model_list, write_model_list
 from hmmkit.formats.occupancies import read_occupancies
 from hmmkit.formats.tree_files import read_trees, write_trees
-from hmmkit.models.editing import set_transition, tie_typical, unshare, with_floored_variances
+from hmmkit.models.editing import set_transition, tie_typical, unshare
 from hmmkit.models.items import Items, entries_of
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.splitting import split
@@ -82,7 +82,7 @@ class ModelEditor:
                     self.report.append(f"{command}: {self.models!r}")
         except (HmmkitError, OSError) as error:
             raise HmmkitError(f"{self._place}: {describe(error)}") from None
-        return with_floored_variances(self.models)
+        return self.models
 
     def _apply(self, edit: Edit) -> None:
         self._place = edit.place

@@ -53,8 +53,8 @@ def main(name: str, words: Sequence[str]) -> None:
         os._exit(141)  # as if by SIGPIPE, which is how HTK ends under `| head`
     except KeyboardInterrupt:
         code = 130
-    gc.freeze()
-    sys.exit(code)
+    sys.stderr.flush()
+    os._exit(code)  # every file is closed, and taking Numba apart would cost a tenth of a short run
 
 
 def link_tools(folder: StrPath) -> None:

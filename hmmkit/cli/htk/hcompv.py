@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
-from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, OneModel
+from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, ONE_MODEL_REFUSALS, OneModel
 from hmmkit.cli.htk.reporting import ToolError, numbered
 from hmmkit.files import path_for
 from hmmkit.formats import Observations, Source, kind_code, kind_name, write_variance_floor
@@ -29,6 +29,7 @@ TOOL = Tool(
         "-p": Flag("s", "the mask that picks a subfolder out of a speaker's name"),
         "-q": Flag("s", "what a speaker's file holds: n frames, m mean, v variance [m]"),
     },
+    ONE_MODEL_REFUSALS,
 )
 
 

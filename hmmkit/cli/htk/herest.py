@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
+from hmmkit.cli.htk.beams import beams_of
 from hmmkit.cli.htk.data_files import DATA_FLAGS, DataFiles
 from hmmkit.cli.htk.estimation import UPDATE_FLAGS, library_warnings, updater_for
 from hmmkit.cli.htk.model_files import LOAD_FLAGS, SAVE_FLAGS, load_models, save_models
@@ -35,7 +36,11 @@ TOOL = Tool(
         "-s": Flag("s", "write the models' statistics to this file"),
         "-p": Flag("i", "write the accumulator HERn.acc and no models; with 0, the files are accumulators"),
     },
-    refused={"-r": "single-pass retraining", **{f"-{letter}": "adaptation" for letter in "ahlzEJK"}},
+    refused={
+        "-G": "other formats of labels",
+        "-r": "single-pass retraining",
+        **{f"-{letter}": "adaptation" for letter in "ahlzEJK"},
+    },
 )
 
 _BATCH_FRAMES = 500_000  # held in memory at a time
@@ -70,7 +75,7 @@ def run(call: Call) -> None:
 
 
 def _collect(call: Call, models: ModelSet, total: Statistics) -> None:
-    accumulator = Accumulator(beam=_beams(call), negligible=math.exp(-max(call.get("-c", 10.0), 7)))
+    accumulator = Accumulator(beam=beams_of(call), negligible=math.exp(-max(call.get("-c", 10.0), 7)))
     labels_of, trace = LabelFinder(call), call.trace & 1
     for batch in _batches(call, models, labels_of):
         statistics, outcomes = accumulator.collect(models, batch)
@@ -100,11 +105,3 @@ def _batches(call: Call, models: ModelSet, labels_of: LabelFinder) -> Iterator[l
             yield batch
             batch, frames = [], 0
     yield batch
-
-
-def _beams(call: Call) -> list[float]:
-    first, step, limit = (*call.values("-t"), 0.0, 0.0, 0.0)[:3]
-    retries = int(max(limit - first, 0) / step) if step > 0 else 0
-    if first < 0 or retries > 1000:
-        raise call.misuse("-t needs a beam above 0, and a step that reaches the limit within 1000 tries")
-    return [first + step * retry for retry in range(retries + 1)] if first else [math.inf]

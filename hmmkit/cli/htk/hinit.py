@@ -2,7 +2,7 @@
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
 from hmmkit.cli.htk.estimation import ITERATION_FLAGS, UPDATE_FLAGS, examples_of, library_warnings, updater_for
-from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, OneModel
+from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, ONE_MODEL_REFUSALS, OneModel
 from hmmkit.training import Accumulator, reestimate, uniform_start
 
 TOOL = Tool(
@@ -16,6 +16,7 @@ TOOL = Tool(
         "-n": Flag("", "start from the model as it is, and not from equal shares of the frames"),
         "-o": Flag("s", "the name of the new model"),
     },
+    ONE_MODEL_REFUSALS,
 )
 
 

@@ -2,7 +2,7 @@
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
 from hmmkit.cli.htk.estimation import ITERATION_FLAGS, UPDATE_FLAGS, examples_of, library_warnings, updater_for
-from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, OneModel
+from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, ONE_MODEL_REFUSALS, OneModel
 from hmmkit.training import Accumulator, reestimate
 
 TOOL = Tool(
@@ -15,7 +15,7 @@ TOOL = Tool(
         **UPDATE_FLAGS,
         "-t": Flag("", "keep examples that have fewer frames than the model has states"),
     },
-    refused={"-c": "tied mixtures"},
+    refused={**ONE_MODEL_REFUSALS, "-c": "tied mixtures"},
 )
 
 

@@ -20,6 +20,7 @@ ONE_MODEL_FLAGS = {
     **LABEL_FLAGS,
     "-l": Flag("s", "use only the parts of the files that have this label"),
 }
+ONE_MODEL_REFUSALS = {"-G": "other formats of labels"}
 
 
 class OneModel:
@@ -55,7 +56,7 @@ class OneModel:
     def save(self, models: ModelSet) -> None:
         """Write the -H files and the model's own, under the name that -o gives."""
         file = os.path.split(self._call.get("-o", self.path))[1]
-        old, new = Macro("h", self.name), Macro("h", _name_and_extension(file)[0])
+        old, new = Macro("h", self.name), Macro("h", file if "-o" in self._call else self.name)
         macros = {
             path if path in self._call.all("-H") else file: [new if macro == old else macro for macro in listed]
             for path, listed in self._macros.items()

@@ -7,6 +7,7 @@ import numpy as np
 
 from hmmkit.arrays import Floats
 from hmmkit.cli.htk.arguments import Call
+from hmmkit.cli.htk.beams import beams_of
 from hmmkit.cli.htk.reporting import ToolError, numbered
 from hmmkit.decoding import BestPath, Decoder, best_sentences
 from hmmkit.errors import HmmkitError, NoPathError
@@ -16,7 +17,6 @@ from hmmkit.language import Lexicon, WordNetwork, base_phone
 from hmmkit.language.bigrams import LOG_ZERO
 from hmmkit.models import ModelSet
 
-_MOST_BEAMS = 1000
 _LATTICE_BEAM, _LATTICE_BEAM_PER_SCALE = 30.0, 4.0
 
 Compiled = tuple[WordNetwork, Graph]
@@ -26,7 +26,7 @@ class Searches:
     """Compiles networks and finds their best paths. Of the dictionary, only `words` are read, if they are known."""
 
     def __init__(self, call: Call, models: ModelSet, dictionary: str, words: set[str] | None) -> None:
-        self._call, self.models, self._beams = call, models, _beams(call)
+        self._call, self.models, self._beams = call, models, beams_of(call)
         with numbered(3213):
             self.lexicon = read_dictionary(dictionary, words)
             self.context = _context(call, models, self.lexicon)
@@ -87,14 +87,6 @@ class Searches:
             lattice_beam=lattice_beam,
             allow_partial=beam == self._beams[-1] and call.config.boolean("FORCEOUT", False),
         )
-
-
-def _beams(call: Call) -> list[float]:
-    first, step, limit = (*call.values("-t"), 0.0, 0.0, 0.0)[:3]
-    if min(first, step) < 0 or (step and (limit - first) / step > _MOST_BEAMS):
-        raise call.misuse(f"-t needs a beam and a step of at least 0, and a limit within {_MOST_BEAMS} steps")
-    steps = int((limit - first) / step + 1e-9) if first and step and limit > first else 0
-    return [(first or np.inf) + step * number for number in range(steps + 1)]
 
 
 def _context(call: Call, models: ModelSet, lexicon: Lexicon) -> Context:
