@@ -1,7 +1,7 @@
 PYTHON ?= python3
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench reference
 
 install: .venv/installed
 
@@ -25,3 +25,8 @@ lint: install
 bench: install
 	.venv/bin/pip install --quiet --editable ".[bench]"
 	.venv/bin/python -m benchmarks
+
+reference: install
+	.venv/bin/pip install --quiet pdoc
+	.venv/bin/pdoc --docformat google --no-show-source --output-directory build/reference hmmkit asm
+	@echo "The API reference is build/reference/index.html"

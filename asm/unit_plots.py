@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 
-from asm.drawing import drawing
 from hmmkit import HmmkitError
 from hmmkit.arrays import Floats
+from hmmkit.drawing import drawing
 from hmmkit.features import FeatureSettings, power_spectra, read_blocks
 from hmmkit.files import replacing
 from hmmkit.formats import Label

@@ -1,8 +1,10 @@
+from . import benchmarking as benchmarking
 from . import decoding as decoding
 from . import features as features
 from . import formats as formats
 from . import graphs as graphs
 from . import hmm as hmm
+from . import language as language
 from . import models as models
 from . import speech as speech
 from . import training as training

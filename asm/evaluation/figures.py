@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from asm.drawing import COLOURS, drawing
 from asm.evaluation.metrics import Curve
 from asm.systems import CONTROLS
 from hmmkit.arrays import Floats
+from hmmkit.drawing import COLOURS, drawing
 
 _GRID = np.linspace(0, 1, 201)
 

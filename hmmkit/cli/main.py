@@ -2,6 +2,7 @@
 
 import click
 
+from hmmkit.cli.bench import bench
 from hmmkit.cli.common import Commands
 from hmmkit.cli.htk.commands import link_tools, tools
 from hmmkit.cli.recognition import align, decode, score
@@ -10,7 +11,7 @@ from hmmkit.cli.training import stage, train
 
 @click.group(
     cls=Commands,
-    commands=[train, decode, align, score, stage, link_tools, *tools],
+    commands=[train, decode, align, score, stage, bench, link_tools, *tools],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hmmkit")

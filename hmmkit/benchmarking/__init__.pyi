@@ -1,0 +1,9 @@
+from .contestants import Answer as Answer
+from .contestants import Contestant as Contestant
+from .contestants import token_passing as token_passing
+from .measuring import Measurement as Measurement
+from .measuring import sweep as sweep
+from .report import format_measurements as format_measurements
+from .report import write_report as write_report
+from .workload import Workload as Workload
+from .workload import synthetic_workload as synthetic_workload
