@@ -13,7 +13,6 @@ from asm.tagger import Tagger, break_even
 from hmmkit import HmmkitError, Workers, training
 from hmmkit.arrays import Bools, Floats
 from hmmkit.experiment import Step
-from hmmkit.jobs import one_blas_thread
 from hmmkit.models import Mixtures, log_likelihoods
 
 if TYPE_CHECKING:
@@ -78,9 +77,8 @@ class HierarchyTagger(Tagger):
             *targets.weights.T,
             *((targets.known & ~targets.labels).T if settings.sml.scoring == "ratio" else []),
         ]
-        with one_blas_thread():
-            songs = _joined(workspace.map(partial(song_mixture, settings), workers, "song mixtures"))
-            mixtures = _joined(list(workers.map(partial(_tag_mixture, settings, songs), weights, "tag mixtures")))
+        songs = _joined(workspace.map(partial(song_mixture, settings), workers, "song mixtures"))
+        mixtures = _joined(list(workers.map(partial(_tag_mixture, settings, songs), weights, "tag mixtures")))
         frequencies = targets.labels.mean(axis=0, where=targets.known)
         tagger = cls(settings, targets.tags, np.zeros(len(targets.tags)), mixtures, frequencies)
         scores = np.array(workspace.map(tagger._sampled_scores, workers, "thresholds"))

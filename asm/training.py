@@ -69,4 +69,5 @@ def run_stage(workspace: Workspace, stage: str, round_: int | None, workers: Wor
         rounds = workspace.settings.units.rounds
         raise HmmkitError(f'there is no step "{name}"; reestimate and decode have rounds 1 to {rounds}')
     step = next((step for step in matches if not workspace.is_current(step)), matches[-1])
-    workspace.run_in_turn(steps, step, lambda earlier: f"asm stage {earlier.replace(' ', ' --round ')}")
+    with one_blas_thread():
+        workspace.run_in_turn(steps, step, lambda earlier: f"asm stage {earlier.replace(' ', ' --round ')}")

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints, offsets_of
-from hmmkit.jobs import one_blas_thread
 
 
 class Terms(NamedTuple):
@@ -60,8 +59,7 @@ class Lsa:
         weights = 1 - term_entropy(counts)
         tokens = np.maximum(counts[:, :units].sum(axis=1), 1)
         weighted = counts.multiply(weights).multiply(1 / tokens[:, None]).tocsr().astype(np.float32)
-        with one_blas_thread():
-            _, values, vectors = randomized_svd(weighted, min(dimensions, *counts.shape), random_state=seed)
+        _, values, vectors = randomized_svd(weighted, min(dimensions, *counts.shape), random_state=seed)
         rank = int(np.count_nonzero(values > 1e-5 * values[0])) or 1
         return cls(np.ascontiguousarray(vectors[:rank].T * weights[:, None], np.float32))
 

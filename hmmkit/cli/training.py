@@ -57,12 +57,14 @@ def train(
     from hmmkit.speech.corpus import files_of
     from hmmkit.speech.training import settings_from, train_on
     from hmmkit.speech.workspace import read_training_data
+    from hmmkit.work_folders import working_towards
 
     settings = settings_from(config, **units)
     corpus = read_training_data(data, lexicon, settings, run_commands)
     check_output(output, inputs=[lexicon, config, settings.units.questions, *files_of(data, corpus.recordings)])
-    model, outcomes = train_on(corpus, settings, exp, workers)
-    model.save(output)
+    with working_towards(output, exp) as folder:
+        model, outcomes = train_on(corpus, settings, folder, workers)
+        model.save(output)
     click.echo(f"wrote {output}: {repr(model).strip('<>').partition(' ')[2]}", err=True)
     finish(outcomes)
 
@@ -90,10 +92,11 @@ def stage(
     from hmmkit.speech.stages import Stages
     from hmmkit.speech.training import settings_from
     from hmmkit.speech.workspace import SETTINGS, Workspace, read_training_data
+    from hmmkit.work_folders import locked
 
     if ("features" in names) != bool(data) or (lexicon and not data):
         raise click.UsageError("the features stage needs --data, and only it takes --data and --lexicon")
-    workspace = Workspace(exp)
+    workspace = Workspace(click.get_current_context().with_resource(locked(exp)))
     settings = settings_from(config or (workspace.settings if (workspace / SETTINGS).exists() else None), **units)
     corpus = read_training_data(data, lexicon, settings, run_commands) if data else None
     outcomes = workspace.prepare(corpus, settings, workers) if corpus else []

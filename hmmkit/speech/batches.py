@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import ArrayLike
@@ -76,7 +75,7 @@ def map_speakers(
 
     Speakers are shared out among the workers. A lone speaker's work is given them, to share out in its turn.
     """
-    with TemporaryDirectory(prefix="hmmkit-") as folder:
+    with workers.scratch_folder() as folder:
         extracted = extract(recordings, FeatureCache(Path(folder), settings), workers)
         speakers, outcomes = dict[str, list[Heard]](), list[Outcome[Any]]()
         for recording in sorted(recordings, key=lambda recording: recording.name):

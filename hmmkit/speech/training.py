@@ -1,17 +1,16 @@
 """From recordings and transcripts to a speech model in one call."""
 
-from contextlib import nullcontext
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from hmmkit.files import StrPath
-from hmmkit.jobs import Outcome, Workers
+from hmmkit.jobs import Outcome, Workers, one_blas_thread
 from hmmkit.language import Lexicon
 from hmmkit.settings import read_settings, with_changes
 from hmmkit.speech.model import SpeechModel, load
 from hmmkit.speech.settings import Settings
 from hmmkit.speech.stages import MODEL, Stages
 from hmmkit.speech.workspace import TrainingData, Workspace, read_training_data
+from hmmkit.work_folders import locked
 
 
 def train(
@@ -21,30 +20,34 @@ def train(
     config: Settings | StrPath | None = None,
     exp: StrPath | None = None,
     jobs: int | None = None,
+    client: Any = None,
     run_commands: bool = False,
 ) -> SpeechModel:
     """Train on a Kaldi data folder, or on audio beside transcripts. With no lexicon, each word gets its own HMM.
 
     `config` is Settings or a TOML file. With `exp`, the stage files stay in that folder, and a second call
-    redoes only what has changed. Utterances that cannot be used are logged.
+    redoes only what has changed. Utterances that cannot be used are logged. The work goes to `jobs` threads, or to
+    the cluster of a Dask `client`.
 
         model = train("data/train", "lexicon.txt")
         print(Recogniser(model).transcribe("new.wav").text)
     """
     settings = settings_from(config, kind="words" if lexicon is None else None)
-    return train_on(read_training_data(data, lexicon, settings, run_commands), settings, exp, Workers(jobs))[0]
+    corpus, workers = read_training_data(data, lexicon, settings, run_commands), Workers(jobs, client=client)
+    with workers.scratch_folder() if exp is None else locked(exp) as folder:
+        return train_on(corpus, settings, folder, workers)[0]
 
 
 def train_on(
-    data: TrainingData, settings: Settings, exp: StrPath | None, workers: Workers
+    data: TrainingData, settings: Settings, folder: StrPath, workers: Workers
 ) -> tuple[SpeechModel, list[Outcome[Any]]]:
     """Run every stage. Returns the model, and what became of each utterance."""
-    with TemporaryDirectory(prefix="hmmkit-") if exp is None else nullcontext(exp) as folder:
-        workspace = Workspace(folder)
-        unread = [outcome for outcome in workspace.prepare(data, settings, workers) if outcome.status == "failed"]
-        stages = Stages(workspace, workers)
+    workspace = Workspace(folder)
+    unread = [outcome for outcome in workspace.prepare(data, settings, workers) if outcome.status == "failed"]
+    stages = Stages(workspace, workers)
+    with one_blas_thread():
         stages.run_all()
-        return load(workspace / MODEL), [*unread, *stages.outcomes()]
+    return load(workspace / MODEL), [*unread, *stages.outcomes()]
 
 
 def settings_from(config: Settings | StrPath | None, **units: Any) -> Settings:
