@@ -66,9 +66,10 @@ def run(call: Call) -> None:
     if "-s" in call:
         examples = np.bincount(models.hmm_of_unit, statistics.units).astype(float)
         write_occupancies(call.get("-s"), models, examples, statistics.state_occupancy(models))
-    if part <= 0:
-        with library_warnings(call, 2331):
-            save_models(call, updater.update(models, statistics), macros, call.get("-o"))
+    if part > 0:
+        return
+    with library_warnings(call, 2331):
+        save_models(call, updater.update(models, statistics), macros, call.get("-o"))
     if call.trace & 1:
         print(f"Reestimation complete - average log prob per frame = {statistics.average_log_likelihood:e}")
         print(f"     - total frames seen          = {statistics.frames:e}")

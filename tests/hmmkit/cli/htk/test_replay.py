@@ -49,10 +49,9 @@ def same_models(reference):
 
 def test_every_section_of_the_readme_is_replayed(reference, request):
     tests = "".join(path.read_text() for path in request.path.parent.glob("test_*.py"))
-    sections = re.findall(r"(?ms)^### (.+?)\n.*?^```\n(.*?)^```", (reference / "README.md").read_text())
-    ours = [heading for heading, commands in sections if re.search("HCopy|HCompV|HInit|HERest|HHEd", commands)]
-    assert len(ours) == 12
-    assert [heading for heading in ours if f'"{heading}"' not in tests] == []
+    headings = re.findall(r"(?m)^### (.+)", (reference / "README.md").read_text())
+    assert headings
+    assert [heading for heading in headings if f'"{heading}"' not in tests] == []
 
 
 def test_waveform_to_parameters(replay, reference):
