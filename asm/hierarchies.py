@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _THRESHOLD_FRAMES = 500  # of each training song
 _BLOCK_FRAMES = 4096
+_TAG_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class HierarchyTagger(Tagger):
     system = "sml"
     mixtures: Mixtures
     frequencies: Floats  # the share of the training songs that has each tag
+    norms: Floats  # (2, tags): the mean and the deviation of each tag's ratio over the training songs
 
     @classmethod
     def steps(cls, workspace: "Workspace", workers: Workers) -> list[Step]:
@@ -41,11 +43,12 @@ class HierarchyTagger(Tagger):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(self.mixtures) != len(self.tags) * (1 + self._is_ratio) or len(self.frequencies) != len(self.tags):
+        shapes = list(map(np.shape, [self.frequencies, *self.norms]))
+        if len(self.mixtures) != len(self.tags) * (1 + self._is_ratio) or shapes != [(len(self.tags),)] * 3:
             raise HmmkitError("the tagger's mixtures were not made for its tags")
 
     def scores(self, recording: Recording) -> Floats:
-        """Each tag's log-likelihood ratio a frame, or its log posterior in the semantic multinomial."""
+        """Each tag's standardised log-likelihood ratio, or its log posterior in the semantic multinomial."""
         return self._scores(recording.frames)
 
     def decide(self, scores: Floats) -> Bools:
@@ -66,7 +69,7 @@ class HierarchyTagger(Tagger):
             frames
         )
         if self._is_ratio:
-            return means[: len(self.tags)] - means[len(self.tags) :]
+            return (means[: len(self.tags)] - means[len(self.tags) :] - self.norms[0]) / self.norms[1]
         return means - np.logaddexp.reduce(means)
 
     @classmethod
@@ -78,11 +81,17 @@ class HierarchyTagger(Tagger):
             *((targets.known & ~targets.labels).T if settings.sml.scoring == "ratio" else []),
         ]
         songs = _joined(workspace.map(partial(song_mixture, settings), workers, "song mixtures"))
-        mixtures = _joined(list(workers.map(partial(_tag_mixture, settings, songs), weights, "tag mixtures")))
-        frequencies = targets.labels.mean(axis=0, where=targets.known)
-        tagger = cls(settings, targets.tags, np.zeros(len(targets.tags)), mixtures, frequencies)
+        # From one start, a tag's mixture and its background differ only by what the tag's songs have in common.
+        everything = np.ones(len(songs)), settings.sml.tag_gaussians
+        start = training.fit_hierarchy(songs, *everything, iterations=settings.sml.iterations, seed=settings.seed)
+        mixtures = _joined(list(workers.map(partial(_tag_mixture, songs, start), weights, "tag mixtures")))
+        zeros, frequencies = np.zeros(len(targets.tags)), targets.labels.mean(axis=0, where=targets.known)
+        tagger = cls(settings, targets.tags, zeros, mixtures, frequencies, np.array([zeros, zeros + 1]))
         scores = np.array(workspace.map(tagger._sampled_scores, workers, "thresholds"))
-        return replace(tagger, thresholds=break_even(scores, targets))
+        norms = (
+            np.array([scores.mean(axis=0), np.maximum(scores.std(axis=0), 1e-9)]) if tagger._is_ratio else tagger.norms
+        )
+        return replace(tagger, norms=norms, thresholds=break_even((scores - norms[0]) / norms[1], targets))
 
     def _sampled_scores(self, recording: Recording) -> Floats:
         return self._scores(recording.frames[:: max(len(recording.frames) // _THRESHOLD_FRAMES, 1)])
@@ -99,10 +108,8 @@ def song_mixture(settings: Settings, recording: Recording) -> Floats:
     return recording.derived("gmm", (sml.song_gaussians, options), fit, keep=True)
 
 
-def _tag_mixture(settings: Settings, songs: Mixtures, weights: Floats) -> Floats:
-    sml = settings.sml
-    mixture = training.fit_hierarchy(songs, weights, sml.tag_gaussians, iterations=sml.iterations, seed=settings.seed)
-    return np.column_stack(mixture[0])
+def _tag_mixture(songs: Mixtures, start: Mixtures, weights: Floats) -> Floats:
+    return np.column_stack(training.fit_hierarchy(songs, weights, start, iterations=_TAG_STEPS)[0])
 
 
 def _joined(tables: Sequence[Floats]) -> Mixtures:

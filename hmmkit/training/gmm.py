@@ -74,7 +74,7 @@ def _stepped(mixture: Mixtures, moments: Moments, lowest: Floats, stretch: float
 def fit_hierarchy(
     parts: Mixtures,
     weights: ArrayLike,
-    gaussians: int,
+    start: int | Mixtures,
     *,
     iterations: int = 20,
     tolerance: float = 1e-3,
@@ -84,14 +84,13 @@ def fit_hierarchy(
 
     This is the hierarchical EM of Vasconcelos (2001), with the weights of Turnbull et al. (2008). It needs only
     the parts' parameters, and not their frames. With one Gaussian it gives their pooled mean and variance.
+    `start` is the number of Gaussians, or a mixture to go on from.
     """
     weights = np.asarray(weights, float)
     if weights.shape != (len(parts),) or not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
         raise HmmkitError(f"{len(parts)} weights are needed, none below 0 and one above it")
-    rng, children = np.random.default_rng(seed), _Children(parts, weights)
-    size = min(gaussians, len(children.means))
-    sample = rng.choice(len(children.means), _SEEDING_POINTS * size, p=children.masses / children.masses.sum())
-    mixture, previous = _clustered(children.means[sample], children.variances[sample], size, rng), -np.inf
+    children, previous = _Children(parts, weights), -np.inf
+    mixture = start if isinstance(start, Mixtures) else children.clustered(start, np.random.default_rng(seed))
     for _ in range(iterations):
         mixture, score = children.step(mixture)
         if abs(score - previous) < tolerance:
@@ -111,6 +110,11 @@ class _Children:
         self._shares, self._samples = parts.weights[chosen], parts.sizes[owners] * parts.weights[chosen]
         self._centre = self.means.mean(axis=0, dtype=np.float64)
         self._moments = np.hstack([self.means - self._centre, (self.means - self._centre) ** 2 + self.variances])
+
+    def clustered(self, gaussians: int, rng: np.random.Generator) -> Mixtures:
+        size = min(gaussians, len(self.means))
+        sample = rng.choice(len(self.means), _SEEDING_POINTS * size, p=self.masses / self.masses.sum())
+        return _clustered(self.means[sample], self.variances[sample], size, rng)
 
     def step(self, mixture: Mixtures) -> tuple[Mixtures, float]:
         """One step of EM, and the log-likelihood of a virtual sample before it."""

@@ -11,7 +11,11 @@ def test_scores_follow_the_papers(corpus, tmp_path, config):
     asm.train(corpus / "tags.tsv", system="sml", config=config).save(tmp_path / "model")
     tagger, path = asm.load(tmp_path / "model"), corpus / "new/high-up.wav"
     means = naive.log_likelihoods(tagger.mixtures, Recording(path, tagger.settings).frames).mean(0)
-    expected = means[:4] - means[4:] if config == "reed-lee" else np.log(np.exp(means) / np.exp(means).sum())
+    expected = (
+        (means[:4] - means[4:] - tagger.norms[0]) / tagger.norms[1]
+        if config == "reed-lee"
+        else np.log(np.exp(means) / np.exp(means).sum())
+    )
     scores = tagger.tag(path)
     np.testing.assert_allclose([scores[tag] for tag in tagger.tags], expected, atol=1e-3)
     assert "high" in tagger.passing(scores) and "low" not in tagger.passing(scores)
@@ -23,12 +27,13 @@ def test_barringtons_decisions_follow_the_training_frequencies(corpus, rng):
 
 
 def test_soft_weights_pull_a_tag_towards_its_heavier_songs(corpus, tmp_path):
-    def score(low, high):
+    def ratio(low, high):
         lines = [f"{corpus}/audio/song {n}.wav\tt\t{[low, high, 0][n % 4 // 2 if n < 16 else 2]}\n" for n in range(24)]
         (tmp_path / "tags.tsv").write_text("".join(lines))
-        return asm.train(tmp_path / "tags.tsv", system="sml").tag(corpus / "new/low-up.wav")["t"]
+        tagger = asm.train(tmp_path / "tags.tsv", system="sml")
+        return tagger.tag(corpus / "new/low-up.wav")["t"] * tagger.norms[1, 0] + tagger.norms[0, 0]
 
-    assert score(1, 0.01) > score(0.01, 1) + 1
+    assert ratio(1, 0.01) > ratio(0.01, 1) + 1
 
 
 def test_it_has_no_units_to_transcribe(run, corpus, tmp_path):
