@@ -12,11 +12,14 @@ import numpy as np
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.decoding.span import Span
+from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath
 from hmmkit.formats.slf import write_slf
 from hmmkit.language.lexicon import Pronunciation
 from hmmkit.language.networks import NONE, WordNetwork
 from hmmkit.language.ngram import EMPTY, NGram
+
+_MOST_RESCORED_LINKS = 5_000_000
 
 
 class Hypothesis(NamedTuple):
@@ -33,7 +36,8 @@ class Lattice(WordNetwork):
 
     A link's weight is the language model's alone. `lexical` is that of its pronunciation and of the choice of
     silence, and `lm_scale` multiplies both. A pause is a link with no word. `pronunciations` goes with
-    `vocabulary`, which lists a word once for each way that it was said.
+    `vocabulary`, which lists a word once for each way that it was said. `beam` is the decoder's lattice_beam, or
+    less if that would have made the lattice too large.
     """
 
     frames: Ints
@@ -42,6 +46,7 @@ class Lattice(WordNetwork):
     pronunciations: Sequence[Pronunciation]
     lm_scale: float
     penalty: float
+    beam: float
 
     @cached_property
     def scores(self) -> Floats:
@@ -126,6 +131,8 @@ class Lattice(WordNetwork):
         histories = [set[int]() for _ in range(self.junctions)]
         histories[self.start].add(ngram.index.get(ngram.start, EMPTY))
         for junction, leaving in enumerate(self._leaving):
+            if len(rows) + len(histories[junction]) * len(leaving) > _MOST_RESCORED_LINKS:
+                raise HmmkitError(f"rescoring needs over {_MOST_RESCORED_LINKS:,} links; use a narrower lattice beam")
             for history in histories[junction]:
                 for link in leaving:
                     after, weight = step(history, words[link])

@@ -81,10 +81,11 @@ def _pop(heap: Ints, size: int) -> Any:
 
 
 @kernel
-def skip_merges(records: Any, slack: Floats, beam: float, losses: Floats, heap: Ints, steps: Any) -> int:
+def skip_merges(records: Any, slack: Floats, beam: float, losses: Floats, heap: Ints, steps: Any, visits: int) -> int:
     """For each arc's record, list those that can come just before it, each with its least loss.
 
-    `losses` is infinite, with a last entry for NONE. Returns the number of steps, even if they did not all fit.
+    `losses` is infinite, with a last entry for NONE. Returns the number of steps, even if they did not all fit,
+    or NONE if finding them takes more than `visits` visits to records.
     """
     count = 0
     for index in range(len(records)):
@@ -93,7 +94,9 @@ def skip_merges(records: Any, slack: Floats, beam: float, losses: Floats, heap: 
         # Counting backwards makes the heap give the latest record first, when all ways to it are known.
         heap[0], losses[records[index]["previous"]], waiting = index - records[index]["previous"], 0.0, 1
         while waiting:
-            waiting -= 1
+            waiting, visits = waiting - 1, visits - 1
+            if visits < 0:
+                return NONE
             at = index - np.int64(_pop(heap, waiting))
             loss, losses[at] = losses[at], np.inf
             if at == NONE or records[at]["arc"] != MERGE:

@@ -76,3 +76,27 @@ def test_posteriors_sum_to_one_at_each_frame_however_the_frames_come(rng):
         assert frame % 20 or lattice.posteriors()[spanning].sum() == pytest.approx(1)
         search.advance(frames[frame : frame + 1])
     assert search.finish().lattice.nbest(5) == lattice.nbest(5)
+
+
+@pytest.mark.parametrize("beam", [3000, np.inf])
+def test_a_beam_is_narrowed_until_the_lattice_fits(beam, rng, caplog):
+    models, frames = naive.chain_models(rng), rng.normal(size=(600, 3))
+    path = Decoder(models, loop_graph(models), lattice_beam=beam).decode(frames)
+    assert 0 < path.lattice.beam < 3000 and len(path.lattice.words) <= 600_000 and "narrowed" in caplog.text
+    direct = Decoder(models, loop_graph(models), lattice_beam=path.lattice.beam).decode(frames).lattice
+    assert direct.beam == path.lattice.beam
+    assert np.sort(path.lattice.scores) == pytest.approx(np.sort(direct.scores))
+    assert path.lattice.nbest(1)[0].score == pytest.approx(path.score)
+
+
+def test_a_lattice_that_cannot_fit_is_refused(rng, monkeypatch):
+    models = naive.chain_models(rng, "ab")
+    lexicon = Lexicon([Pronunciation(word, ("a",)) for word in "XYZ"])
+    search = Decoder(models, word_graph(models, lexicon, word_loop(lexicon)), lattice_beam=5)
+    frames = rng.normal(size=(40, 3))
+    monkeypatch.setattr("hmmkit.decoding.lattice._MOST_RESCORED_LINKS", 10)
+    with pytest.raises(HmmkitError, match="narrower lattice beam"):
+        search.decode(frames).lattice.rescored(estimate_ngram(TEXT, 3))
+    monkeypatch.setattr("hmmkit.decoding.alternatives._MOST_STEPS", 2)
+    with pytest.raises(HmmkitError, match="score alike"):
+        search.decode(frames).lattice.nbest(1)
