@@ -26,13 +26,17 @@ def read_text(path: StrPath) -> str:
     else:
         from ftfy import guess_bytes
 
-        text, encoding = guess_bytes(content)
+        try:
+            text, encoding = guess_bytes(content)
+        except UnicodeDecodeError:
+            raise HmmkitError(f"{path}: this UTF-16 text is cut short or damaged; save it again, as UTF-8") from None
         if not encoding.startswith("utf"):
             log.warning("%s: not UTF-8, so read as Western European text; if it is not, save it as UTF-8", path)
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise HmmkitError(f"{path}:{line}: this is not plain text; save the file as UTF-8 text or CSV")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # files that were joined each bring a byte-order mark
 
 
 @contextmanager
