@@ -4,8 +4,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
-import numpy as np
-
 from hmmkit.archive import reading_archive, write_archive
 from hmmkit.arrays import Floats
 from hmmkit.errors import HmmkitError
@@ -14,6 +12,7 @@ from hmmkit.formats.lexicons import read_lexicon
 from hmmkit.language import Lexicon, NGram, Pronunciation
 from hmmkit.models import Branch, ModelSet, Question, Tree, models_from, phone_of
 from hmmkit.settings import with_changes
+from hmmkit.speech import checks
 from hmmkit.speech.frames import Spread
 from hmmkit.speech.settings import Settings
 from hmmkit.speech.spelling import Speller, with_our_silences
@@ -39,13 +38,13 @@ class SpeechModel:
     rotation: Floats
 
     def __post_init__(self) -> None:
-        first, second, width = self.models, self.adaptive, self.settings.features.width
-        alike = all(np.array_equal(getattr(first, n), getattr(second, n)) for n in ("states", "transition_of"))
-        if not (alike and first.names == second.names):
-            raise HmmkitError("the speaker-independent and the speaker-adaptive models must have the same tying")
-        shapes = {(first.mixtures.width,), (second.mixtures.width,), *map(np.shape, self.typical[1:])}
-        if shapes != {(width,)} or self.rotation.shape != (width, width + 1) or not np.all(self.typical.variance > 0):
-            raise HmmkitError(f"the models and the normalisation must suit the features' {width} columns")
+        width = self.settings.features.width
+        if {self.models.mixtures.width, self.adaptive.mixtures.width} != {width}:
+            raise HmmkitError(f"the models must suit the features' {width} columns")
+        checks.check_tying(self.models, self.adaptive)
+        checks.check_trees(self.trees, self.models)
+        checks.check_ngram(self.ngram)
+        checks.check_normalisation(self.typical, self.rotation, width)
 
     def __repr__(self) -> str:
         mixtures = self.models.mixtures
@@ -96,11 +95,13 @@ class SpeechModel:
 
 
 def load(path: StrPath) -> SpeechModel:
-    """A model that `hmmkit train` or SpeechModel.save wrote."""
+    """A model that `hmmkit train` or SpeechModel.save wrote. Any other file gives an HmmkitError."""
     with reading_archive(path, _KIND, _VERSION) as content:
+        entries = [Pronunciation(word, tuple(phones), *rest) for word, phones, *rest in content["lexicon"]]
+        checks.check_entries(entries)
         return SpeechModel(
             with_changes(Settings(), content["settings"]),
-            Lexicon(Pronunciation(word, tuple(phones), *rest) for word, phones, *rest in content["lexicon"]),
+            Lexicon(entries),
             NGram(**content["ngram"]),
             [_tree_from(*values) for values in content["trees"]],
             models_from(content["models"]),

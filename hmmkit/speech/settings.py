@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from hmmkit.errors import HmmkitError
 from hmmkit.features.settings import FeatureSettings
 from hmmkit.settings import require_range
 
@@ -98,6 +99,13 @@ class Settings:
     adaptation: AdaptationSettings = field(default_factory=AdaptationSettings)
     language: LanguageSettings = field(default_factory=LanguageSettings)
     decoding: DecodingSettings = field(default_factory=DecodingSettings)
+
+    def __post_init__(self) -> None:
+        try:
+            require_range(self.features, "hop", low=0.001)
+            require_range(self.features, "width", low=1, high=256)  # a transform's sums grow with its cube
+        except HmmkitError as error:
+            raise HmmkitError(f"features.{error}") from None
 
     @property
     def context(self) -> Literal["none", "word-internal", "cross-word"]:

@@ -65,7 +65,7 @@ class Adapter:
 
     def improved(self, speaker: Speaker, speech: Iterable[tuple[Any, Sequence[str]]]) -> Speaker:
         """The speaker after one round on pairs of features and their words. Pairs that have no path are left out."""
-        settings, models = self.model.settings.adaptation, speaker.version_of(self.models)
+        models = speaker.version_of(self.models)
         aligned: list[tuple[Any, Ints]] = []
         for features, words in speech:
             try:
@@ -74,6 +74,13 @@ class Adapter:
                 continue
         if not aligned:
             return speaker
+        try:
+            return self._fitted(speaker, aligned)
+        except np.linalg.LinAlgError:
+            raise HmmkitError("no transform fits this speech; raise the adaptation's priors, or turn it off") from None
+
+    def _fitted(self, speaker: Speaker, aligned: Sequence[tuple[Any, Ints]]) -> Speaker:
+        settings = self.model.settings.adaptation
         base, cmllr = self.model.adaptive if "cmllr" in settings.methods else self.model.models, speaker.cmllr
         for _ in range(_CMLLR_STEPS if "cmllr" in settings.methods else 0):
             normalised = ((Frames(features, speaker.normaliser), states) for features, states in aligned)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from hmmkit.errors import closest
+from hmmkit.errors import HmmkitError, closest
 from hmmkit.graphs.contexts import Context, unit_name
 from hmmkit.graphs.words import WordCompiler
 from hmmkit.language.lexicon import Lexicon, Pronunciation
@@ -12,6 +12,8 @@ from hmmkit.models.model_set import ModelSet
 from hmmkit.models.trees import Tree, synthesise
 
 SILENCE, PAUSE = "sil", "sp"
+
+_MOST_UNITS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +43,14 @@ class Speller:
         units = {unit for phones in spellings for unit in self.in_context(phones)}
         if self.context == "cross-word":
             lefts, rights = ({SILENCE, *(phones[end] for phones in spellings)} for end in (-1, 0))
-            triples = {(left, *start) for start in {phones[:2] for phones in spellings} for left in lefts}
-            triples |= {
-                (*end, right) for end in {phones[-2:] for phones in spellings if phones[1:]} for right in rights
-            }
-            triples |= {(*pair, right) for pair, right in product(triples, rights) if len(pair) == 2}
-            units |= {unit_name(*triple) for triple in triples if len(triple) == 3 and triple[1] != SILENCE}
+            starts, ends = ({phones[cut] for phones in spellings if phones[1:]} for cut in (slice(2), slice(-2, None)))
+            lone = {phones[0] for phones in spellings if not phones[1:]}
+            if len(lefts) * (len(starts) + len(lone) * len(rights)) + len(ends) * len(rights) > _MOST_UNITS:
+                raise HmmkitError(f"the words need over {_MOST_UNITS:,} cross-word triphones; use fewer phones")
+            triples: set[tuple[str, ...]] = set(product(lefts, lone, rights))
+            triples |= {(left, *start) for left, start in product(lefts, starts)}
+            triples |= {(*end, right) for end, right in product(ends, rights)}
+            units |= {unit_name(*triple) for triple in triples if triple[1] != SILENCE}
         return sorted(units)
 
     def completed(self, models: ModelSet, words: Iterable[str]) -> ModelSet:
