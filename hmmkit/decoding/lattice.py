@@ -127,7 +127,7 @@ class Lattice(WordNetwork):
             [gram], [weight] = ngram.step(np.array([history]), np.array([word]))
             return int(gram if gram < top else ngram.suffixes[gram]), float(weight)
 
-        words, targets, rows = numbers[self.words].tolist(), self.targets.tolist(), []
+        words, targets, rows = numbers[self.words].tolist(), self.targets.tolist(), list[tuple[Any, ...]]()
         histories = [set[int]() for _ in range(self.junctions)]
         histories[self.start].add(ngram.index.get(ngram.start, EMPTY))
         for junction, leaving in enumerate(self._leaving):
