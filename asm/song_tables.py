@@ -18,10 +18,14 @@ _TAG_TITLE = re.compile(r"(tag|label)s?.?(\d*|name|list)")
 _KIND_TITLE = re.compile(r"(genre|mood|emotion|style|instrument|keyword)s?.?\d*|class(es)?|categor(y|ies)")
 _WEIGHT_TITLE = re.compile(r"weights?|score|value|strength|relevance|confidence|count|votes")
 _ARTIST_TITLE = re.compile(r"(artist|performer|band)s?(.?name)?")
+_NAME_TITLE = re.compile(r"((song|track).?)?(title|name)|album")
 _OTHER_TITLE = re.compile(r"|(.*[ _-])?(id|index|no\.?|number|fold|split|year|duration)|#|unnamed.*")
 _MARKS = {"": 0.0, "false": 0.0, "no": 0.0, "n": 0.0, "true": 1.0, "yes": 1.0, "y": 1.0, "x": 1.0}
-_NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+)(e-\d+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[,;|]")
+_QUOTED = re.compile(r"""^(['"])(.*)\1$""")
+_AUDIO_NAME = re.compile(rf"[^\s*]({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
+_FILE_NAME = re.compile(r".+\.\w{1,4}")
 
 
 class Entry(NamedTuple):
@@ -54,6 +58,15 @@ class _Table(NamedTuple):
 
     def column(self, index: int) -> list[str]:
         return [row.cells[index] for row in self.rows]
+
+    def holds_marks(self, index: int, share: float = 0.5) -> bool:
+        """Whether this share of a column's filled cells is meant as 0 to 1. A -1 or a ? is, and is refused later."""
+        cells = Counter(filter(None, self.column(index)))
+        marks = sum(n for cell, n in cells.items() if (v := _number(cell.lstrip("-?"))) is not None and v <= 1)
+        return marks > 0 and (marks == cells.total() or marks > share * cells.total())
+
+    def varies_within_a_song(self, index: int) -> bool:
+        return len({(row.path, row.cells[index]) for row in self.rows}) > len({row.path for row in self.rows})
 
     @property
     def candidates(self) -> list[int]:
@@ -115,7 +128,7 @@ def _read(source: StrPath, what: str) -> _Table:
         if _is_audio(given) or (given and os.path.isfile(folder / given)):  # noqa: PTH113  (no error on long text)
             if not cells[0].startswith(("# ", "##")):
                 rows.append(_Row(f"{source}:{number}", _resolved(folder, given), given, others))
-        elif not rows:
+        elif not rows and not _is_mistyped_song(cells, given, others):
             titles = (
                 others if any(others) and (len(cells) == width or _PATH_TITLE.fullmatch(given.casefold())) else None
             )
@@ -132,7 +145,17 @@ def _is_audio(cell: str) -> bool:
     return cell[cell.rfind(".") :].lower() in AUDIO_SUFFIXES
 
 
+def _is_mistyped_song(cells: list[str], given: str, others: list[str]) -> bool:
+    """Whether a line that stands where a title or header could is too much like a song's to be passed over."""
+    if cells[0].startswith("#") or _PATH_TITLE.fullmatch(given.casefold()):
+        return False
+    return any(map(_AUDIO_NAME.search, cells)) or bool(any(others) and _FILE_NAME.fullmatch(given))
+
+
 def _resolved(folder: Path, given: str) -> Path:
+    if not given.isascii():  # macOS keeps an accent apart from its letter, and other systems do not
+        forms = given, unicodedata.normalize("NFC", given), unicodedata.normalize("NFD", given)
+        given = next((form for form in forms if os.path.exists(folder / form.replace("\\", "/"))), given)  # noqa: PTH110
     path, windows = Path(os.path.normpath(folder / given.replace("\\", "/"))), PureWindowsPath(given)
     # A list made on Windows and moved here with its songs: take the longest end of the path that is there.
     ends = (folder.joinpath(*windows.parts[start:]) for start in range(1, len(windows.parts)))
@@ -153,16 +176,21 @@ def _weight(row: _Row, column: int, highest: float = 1e30) -> float:
 
 def _matrix_columns(table: _Table) -> list[int]:
     """The columns that are mostly marks from 0 to 1, unless another column names the tags."""
-
-    def marks(column: int) -> bool:
-        cells = Counter(filter(None, table.column(column)))
-        return 2 * sum(n for cell, n in cells.items() if (v := _number(cell)) is not None and v <= 1) > cells.total()
-
-    columns = [] if table.titled(_TAG_TITLE) or table.repeats_songs else list(filter(marks, table.candidates))
-    if table.titles is None and len(columns) > 1:
-        raise HmmkitError(f"{table.source}: a matrix of 0 and 1 needs a header that names each column's tag")
-    pairs_with_weights = len(columns) == 1 and len(table.candidates) == 2
-    return columns if table.titles and not pairs_with_weights else []
+    if table.titled(_TAG_TITLE) or table.repeats_songs:
+        return []
+    columns = list(filter(table.holds_marks, table.candidates))
+    if table.titles is None:
+        if len(columns) > 1:
+            raise HmmkitError(f"{table.source}: a matrix of 0 and 1 needs a header that names each column's tag")
+        return []
+    words = set(table.candidates).difference(columns, table.titled(_ARTIST_TITLE), table.titled(_NAME_TITLE))
+    kinds = words.intersection(table.titled(_KIND_TITLE))
+    if kinds and len(columns) > 1:
+        raise HmmkitError(
+            f'{table.source}: the tags could be in "{table.titles[min(kinds)]}" or in the columns of 0 to 1, such as '
+            f'"{table.titles[columns[0]]}"; call that first column "tag", or remove it'
+        )
+    return [] if len(columns) == 1 and (kinds or len(words) == 1) else columns
 
 
 def _matrix_entries(table: _Table, columns: list[int]) -> Iterator[Entry]:
@@ -175,22 +203,29 @@ def _matrix_entries(table: _Table, columns: list[int]) -> Iterator[Entry]:
 def _tag_columns(table: _Table) -> tuple[list[int], list[int]]:
     """The columns of tags, and that of weights if there is one."""
     columns, weights = table.candidates, table.titled(_WEIGHT_TITLE)
+    marks = [column for column in columns if table.holds_marks(column, share=1)]
     if named := table.titled(_TAG_TITLE) or table.titled(_KIND_TITLE):
         after = (table.titles or [])[named[-1] + 1 :]  # a list of tags may run on past its title
-        return named + ([] if any(after) else list(range(named[-1] + 1, len(table.rows[0].cells)))), weights
+        more = [] if any(after) else list(range(named[-1] + 1, len(table.rows[0].cells)))
+        # Whatever their title, marks that differ between a song's rows belong to the tag and not to the song.
+        unnamed = [column for column in marks if column not in named and table.varies_within_a_song(column)]
+        weights = weights or unnamed or [column for column in more if table.holds_marks(column, share=1)]
+        return named + [column for column in more if column not in weights], weights
     if len(columns) < 2:
         return columns, []
-    if len(columns) == 2 and all(_NUMBER.fullmatch(cell.lstrip("-")) for cell in table.column(columns[1]) if cell):
-        if weights or all(cell[:2] in ("", "0", "1", "0.", "0,", "1.", "1,") for cell in table.column(columns[1])):
+    if len(columns) == 2 and (
+        columns[1] in marks or all(_NUMBER.fullmatch(cell.lstrip("-")) for cell in table.column(columns[1]) if cell)
+    ):
+        if weights or columns[1] in marks:
             return columns[:1], columns[1:]
-    elif table.titles is None and not table.repeats_songs:
+    elif table.titles is None and not table.repeats_songs and not marks:
         return columns, []
     place = next(row.place for row in table.rows if row.cells[columns[1]])
     raise HmmkitError(f'{place}: it is not clear what the columns are; add a header such as "path", "tag", "weight"')
 
 
 def _listed(cell: str) -> list[str]:
-    return [part.strip("[]'\" ") for part in _SEPARATORS.split(cell)]
+    return [_QUOTED.sub(r"\2", part.strip("[] ")) for part in _SEPARATORS.split(cell)]
 
 
 def _holds_lists(cells: list[str]) -> bool:

@@ -10,16 +10,17 @@ from hmmkit.files import StrPath, read_text
 
 # A spreadsheet runs a cell that starts like this. An apostrophe in front keeps it text, and reading takes it off.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_PARTING_TAB = re.compile(r'^(?:"[^"\n]*"|[^\t\n])*+\t[\t ]*+\S', re.MULTILINE)
 
 
 def read_table(path: StrPath) -> list[tuple[int, list[str]]]:
     """The line number and cells of each row that is not empty, without spaces around cells or empty cells after.
 
-    Cells are parted by tabs. In a file with none, they are parted by commas or semicolons: whichever comes
-    first on more lines.
+    Cells are parted by tabs. If no tab stands before a cell, they are parted by commas or semicolons: whichever
+    comes first on more lines.
     """
     text = read_text(path)
-    marks = re.findall(r'^(?:"[^"\n]*"|[^,;\n])*+([,;])', text, re.MULTILINE) if "\t" not in text else []
+    marks = re.findall(r'^(?:"[^"\n]*"|[^,;\n])*+([,;])', text, re.MULTILINE) if not _PARTING_TAB.search(text) else []
     delimiter = max(",;", key=marks.count) if marks else "\t"
     rows, reader, line = [], csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), 1
     try:

@@ -43,7 +43,13 @@ def test_lists_as_people_save_them(tmp_path, text):
     ("text", "message"),
     [
         ("", "tags.tsv: there are no tags"),
-        ("a.mp3 rock\nb.mp3 pop\n", "tags.tsv: there are no tags"),
+        ("a.mp3 rock\nb.mp3 pop\n", 'tags.tsv:1: "a.mp3 rock" is not an audio file'),
+        ("a.mp3,rock\nb.mp3\tpop\n", 'tags.tsv:1: "a.mp3,rock" is not an audio file'),
+        ("a.mp\trock\nb.mp3\tpop\n", 'tags.tsv:1: "a.mp" is not an audio file'),
+        ("Oh, no.mp3,rock\nb.mp3,pop\nc.mp3,pop\n", 'tags.tsv:1: "Oh" is not an audio file'),
+        ("a.mp3\trock\t0.5\tAbba\nb.mp3\tpop\t1\tQueen\n", "tags.tsv:1: it is not clear what the columns are"),
+        ("path,genre,live,loud\na.mp3,rock,0,1\nb.mp3,pop,1,0\n", 'the tags could be in "genre" or in the columns'),
+        ("path,a,b\na.mp3,1,?\nb.mp3,0,?\nc.mp3,0,1\n", r'tags.tsv:2: "\?" stands where a weight'),
         ("a.mp3\trock\nb.mp3 pop\n", 'tags.tsv:2: "b.mp3 pop" is not an audio file'),
         ("path\ttag\tweight\na.mp3\trock\t-1\n", 'tags.tsv:2: "-1" stands where a weight'),
         ("a.mp3\trock\t1984\nb.mp3\tpop\t1999\n", "tags.tsv:1: it is not clear what the columns are"),
@@ -77,6 +83,12 @@ def test_excels_encodings(tmp_path, encoding):
         "path,tags\na.mp3,\"['rock', 'live']\"\nb.mp3,['rock']\nc.mp3,[]\n",
         '"clip_id"\t"live"\t"rock"\t"mp3_path"\n"0"\t"1"\t"1"\t"a.mp3"\n"1"\t"0"\t"1"\t"b.mp3"\n"6"\t"0"\t"0"\t"c.mp3"\n',
         "My songs;;;\n;artist;live;rock\na.mp3;A;x;TRUE\nb.mp3;B;;TRUE\nc.mp3;C;;FALSE\n",
+        "My *.mp3 files\nfile.name,tag\na.mp3,rock\t\na.mp3,live\nb.mp3,rock\nc.mp3\n",
+        "path,tag,present\na.mp3,rock,1\na.mp3,live,1\nb.mp3,rock,1\nb.mp3,live,0\nc.mp3,rock,0\n",
+        "path,tag\na.mp3,rock,yes\na.mp3,live,yes\nb.mp3,rock,yes\nc.mp3,rock,no\n",
+        "path,tag,explicit\na.mp3,rock,0\na.mp3,live,0\nb.mp3,rock,1\nc.mp3,,0\n",
+        "path,genre,weight,artist\na.mp3,rock|live,1,A\nb.mp3,rock,1,B\nc.mp3,rock,0,C\n",
+        "path,rock,live\na.mp3,1.00E+00,1\nb.mp3,1.00E+00,0\nc.mp3,0.00E+00,0\n",
         "C:\\Music\\a.mp3\trock\nC:\\Music\\a.mp3\tlive\nb.mp3\trock\nc.mp3\n",
     ],
 )
@@ -88,6 +100,19 @@ def test_every_form_of_table(tmp_path, text):
         (tmp_path / "b.mp3", {"rock": 1}),
         (tmp_path / "c.mp3", {}),
     ]
+
+
+def test_a_matrix_of_one_tag_may_have_the_songs_titles(tmp_path):
+    assert [song.tags for song in read(tmp_path, "path,title,rock\na.mp3,One,1\nb.mp3,Two,0\n")] == [{"rock": 1}, {}]
+
+
+def test_a_tag_in_a_list_keeps_its_apostrophe(tmp_path):
+    assert read(tmp_path, "a.mp3\t'80s, swingin'\nb.mp3\t'80s\n")[0].tags == {"'80s": 1, "swingin'": 1}
+
+
+def test_accents_in_paths_may_be_composed_or_not(tmp_path):
+    (tmp_path / "café.mp3").touch()
+    assert read(tmp_path, "cafe\u0301.mp3\trock\n")[0].path.exists()
 
 
 def test_a_folder_a_tag(tmp_path):
