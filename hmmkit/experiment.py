@@ -6,6 +6,7 @@ import logging
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -86,19 +87,24 @@ class Experiment:
             kept = self / f"{name}.edited-{_digest(self / name)[:8]}"
             (self / name).replace(kept)
             log.warning("%s: your edited version is out of date, and is kept as %s", self / name, kept.name)
-        made_from = self._fingerprint(step)
-        write_text(self._stamp_path(step.name), "{}")  # if the work is cut short, no output counts as current
-        step.work()
-        outputs = {name: _digest(self / name) for name in step.outputs}
-        write_text(self._stamp_path(step.name), json.dumps({"made from": made_from, "outputs": outputs}))
+        made_from, path = self._fingerprint(step), self._stamp_path(step.name)
+        write_text(path, "{}")  # if the process is killed, no output counts as current
+        try:
+            step.work()
+        except BaseException:
+            with suppress(OSError):  # so that the user's edits after a failure can be told from the step's work
+                present = [name for name in step.outputs if (self / name).exists()]
+                write_text(path, json.dumps({"outputs": self._digests(present)}))
+            raise
+        write_text(path, json.dumps({"made from": made_from, "outputs": self._digests(step.outputs)}))
 
     def _edited(self, step: Step) -> list[str]:
-        outputs = self._read_stamp(step).get("outputs", {})
-        return [
-            name
-            for name in step.outputs
-            if (self / name).exists() and outputs.get(name) not in (None, _digest(self / name))
-        ]
+        if (made := self._read_stamp(step).get("outputs")) is None:
+            return []
+        return [name for name in step.outputs if (self / name).exists() and made.get(name) != _digest(self / name)]
+
+    def _digests(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: _digest(self / name) for name in names}
 
     def _fingerprint(self, step: Step) -> str:
         return fingerprint(step.settings, [_digest(self / name) for name in step.inputs])
@@ -107,8 +113,12 @@ class Experiment:
         return self.folder / ".steps" / f"{name}.json"
 
     def _read_stamp(self, step: Step) -> dict[str, Any]:
-        path = self._stamp_path(step.name)
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        try:
+            return dict(json.loads(self._stamp_path(step.name).read_bytes()))
+        except FileNotFoundError:
+            return {}
+        except ValueError:  # a power cut can leave it empty, and then any output may be the user's
+            return {"outputs": {}}
 
 
 def fingerprint(*values: object) -> str:
