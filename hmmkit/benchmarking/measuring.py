@@ -14,6 +14,7 @@ from hmmkit.benchmarking.contestants import Answer, Contestant, token_passing
 from hmmkit.benchmarking.workload import Workload
 from hmmkit.decoding import word_errors
 from hmmkit.errors import HmmkitError
+from hmmkit.graphs.beams import widths_of
 
 Answers = Mapping[str, Answer]
 
@@ -40,6 +41,8 @@ def sweep(
     for row in sweep(synthetic_workload(), beams=[10, 20, np.inf]):
         print(row.beam, row.frames_per_second, row.search_errors)
     """
+    for beam in beams:
+        widths_of(beam)  # refuses a bad beam now, and not in the child
     exact, total = token_passing(workload, np.inf)(workload.frames), sum(map(len, workload.frames.values()))
     if not exact:
         raise HmmkitError("no utterance has a path through this network, even with no beam")
