@@ -59,7 +59,10 @@ def _result(future: Any) -> list[Any]:
     try:
         return list(pickle.loads(future.result()))
     except KilledWorker:
-        raise HmmkitError("one piece of work killed every Dask worker that tried it; give them more memory") from None
+        # No fault of the input's, so the work so far must stay.
+        raise ChildProcessError(
+            "one piece of work killed every Dask worker that tried it; give them more memory"
+        ) from None
     except CancelledError:
         raise ConnectionError("the Dask scheduler has gone; run the same command again to go on") from None
 

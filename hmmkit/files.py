@@ -3,9 +3,10 @@
 import logging
 import os
 import re
+import stat
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hmmkit.errors import HmmkitError
@@ -44,10 +45,11 @@ def replacing(path: StrPath, durable: bool = False) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` on success, so that no reader ever sees half a file.
 
     A `durable` file is on the disk before it replaces the old one, so that not even a power cut loses both.
+    The new file has the old one's permissions.
     """
     target = Path(os.path.realpath(path))
     _refuse_folder(path)
-    if Path(path).exists() and not Path(path).is_file():  # /dev/stdout and pipes must stay what they are
+    if _is_stream(path):
         yield Path(path)
         return
     target.parent.mkdir(parents=True, exist_ok=True)
@@ -57,6 +59,8 @@ def replacing(path: StrPath, durable: bool = False) -> Iterator[Path]:
         if durable:
             with scratch.open("r+b") as file:
                 os.fsync(file.fileno())
+        with suppress(OSError):  # there may be no old file, and some file systems have no modes
+            scratch.chmod(stat.S_IMODE(target.stat().st_mode))
         scratch.replace(target)
     except OSError as error:
         if error.filename is None or str(error.filename) == str(scratch):
@@ -69,10 +73,12 @@ def replacing(path: StrPath, durable: bool = False) -> Iterator[Path]:
 def check_output(path: StrPath, inputs: Iterable[StrPath | None] = ()) -> None:
     """Before long work: refuse a file that could not be written, or that is one of the inputs."""
     _refuse_folder(path)
-    target = os.path.realpath(path)
-    if Path(target).exists() and any(given and os.path.realpath(given) == target for given in inputs):
+    if _is_stream(path):
+        return
+    target = Path(os.path.realpath(path))
+    if target.exists() and any(given and os.path.exists(given) and target.samefile(given) for given in inputs):  # noqa: PTH110
         raise HmmkitError(f"{path}: this is one of the inputs, and would be overwritten; choose another name")
-    folder = next(parent for parent in Path(target).parents if parent.exists())
+    folder = next(parent for parent in target.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise HmmkitError(f"{path}: cannot be written, since {folder} is not a writable folder")
 
@@ -86,15 +92,14 @@ def write_text(path: StrPath, text: str) -> None:
 def short_names(paths: Sequence[StrPath]) -> list[str]:
     """A name for each of several different files: its path from their common folder.
 
-    The suffix is left off, unless it is all that tells two files apart.
+    The suffix is left off, unless it is all that tells two files apart. No name starts or ends with a space.
     """
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (links must not be followed)
     root = os.path.commonpath([path.parent for path in absolute]) if absolute else ""
-    names = [
-        (path.relative_to(root).as_posix(), path.relative_to(root).with_suffix("").as_posix()) for path in absolute
-    ]
+    relative = [path.relative_to(root) for path in absolute]
+    names = [(re.sub(r"^(?=\s)", "./", path.as_posix()), path.with_suffix("").as_posix().strip()) for path in relative]
     uses = Counter(name for pair in names for name in set(pair))
-    return [short if uses[short] == 1 else whole for whole, short in names]
+    return [short if short and uses[short] == 1 else whole for whole, short in names]
 
 
 def path_for(folder: Path, name: str, suffix: str) -> Path:
@@ -109,3 +114,8 @@ def path_for(folder: Path, name: str, suffix: str) -> Path:
 def _refuse_folder(path: StrPath) -> None:
     if Path(path).is_dir():
         raise HmmkitError(f"{path}: this is a folder, where a file is to be written; choose another name")
+
+
+def _is_stream(path: StrPath) -> bool:
+    """Such as /dev/stdout or a pipe, which must stay what it is."""
+    return Path(path).exists() and not Path(path).is_file()

@@ -54,7 +54,7 @@ def to_toml(settings: Any, section: str = "") -> str:
         elif value is None:
             lines.append(f"# {key} is not set\n")
         else:
-            lines.append(f"{key} = {value if isinstance(value, float) else json.dumps(value)}\n")
+            lines.append(f"{key} = {value if isinstance(value, float) else json.dumps(value, ensure_ascii=False)}\n")
     return "".join(lines + tables)
 
 

@@ -42,7 +42,7 @@ def working_towards(output: StrPath, exp: StrPath | None) -> Iterator[Path]:
         except HmmkitError:
             _remove(folder)
             raise
-        except (OSError, KeyboardInterrupt):
+        except (OSError, MemoryError, KeyboardInterrupt):
             log.warning("the work so far is in %s; run the same command again to go on", folder)
             raise
         _remove(folder)

@@ -41,6 +41,9 @@ class Command(click.Command):
             raise
         except (HmmkitError, OSError) as error:
             raise click.ClickException(describe(error)) from None
+        except UnicodeEncodeError as error:
+            name = error.object[max(error.start - 40, 0) : error.end + 20]
+            raise click.ClickException(f"{name!a}: a name here is not {error.encoding} text; rename the file") from None
         except MemoryError as error:
             raise click.ClickException(f"out of memory; try fewer --jobs or shorter recordings. {error}") from None
 

@@ -1,15 +1,22 @@
+import os
 from dataclasses import dataclass, field
 from typing import Literal
+from unittest.mock import Mock
 
+import click
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from hmmkit import HmmkitError
 from hmmkit.archive import write_archive
-from hmmkit.files import replacing, short_names
+from hmmkit.cli.common import Command
+from hmmkit.cluster import _result
+from hmmkit.files import check_output, replacing, short_names, write_text
 from hmmkit.models import load_models, log_likelihoods, save_models, tie
 from hmmkit.settings import read_settings, to_toml
 from hmmkit.tables import format_table, read_table
+from hmmkit.work_folders import working_towards
 from tests import naive
 
 
@@ -24,10 +31,11 @@ class Inner:
 class Outer:
     costs: tuple[float, ...] = (1.0,)
     inner: Inner = field(default_factory=Inner)
+    file: str = ""
 
 
 def test_settings_round_trip(tmp_path):
-    for settings in Outer(), Outer((1e-7, 2.0), Inner(3.0, "b", 4)):
+    for settings in Outer(), Outer((1e-7, 2.0), Inner(3.0, "b", 4), "C:\\\N{MUSICAL NOTE}"):
         (tmp_path / "s.toml").write_text(to_toml(settings))
         assert read_settings(tmp_path / "s.toml", Outer()) == settings
 
@@ -61,6 +69,39 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "model").touch(0o600)
+    write_text(tmp_path / "model", "new")
+    assert (tmp_path / "model").stat().st_mode & 0o777 == 0o600
+
+
+def test_an_input_is_known_by_any_name_and_a_pipe_is_no_file(tmp_path):
+    (tmp_path / "tags").touch()
+    (tmp_path / "TAGS.link").hardlink_to(tmp_path / "tags")
+    with pytest.raises(HmmkitError, match="one of the inputs"):
+        check_output(tmp_path / "TAGS.link", [None, tmp_path / "gone", tmp_path / "tags"])
+    os.mkfifo(tmp_path / "pipe")
+    check_output(tmp_path / "pipe", [tmp_path / "pipe"])
+
+
+def test_a_file_name_that_is_not_utf8_gets_one_line(tmp_path):
+    command = click.command(cls=Command, name="list")(lambda: write_text(tmp_path / "songs", "caf\udce9.mp3"))
+    assert "'caf\\udce9.mp3': a name here is not utf-8" in CliRunner().invoke(command, catch_exceptions=False).stderr
+
+
+def test_work_outlasts_a_cluster_that_runs_out_of_memory(tmp_path):
+    killed = pytest.importorskip("distributed").KilledWorker("task", None, 3)
+    with pytest.raises(OSError, match="more memory"), working_towards(tmp_path / "model", None) as folder:
+        _result(Mock(result=Mock(side_effect=killed)))
+    assert folder.exists()
+
+
+def test_short_names_come_back_from_a_table(tmp_path):
+    names = short_names(["/m/a .mp3", "/m/a.mp3", "/m/ a.mp3", "/m/b .mp3", "/m/ .mp3"])
+    (tmp_path / "t.tsv").write_text(format_table(enumerate(names)))
+    assert [cells[1] for _, cells in read_table(tmp_path / "t.tsv")] == names and len(set(names)) == 5
 
 
 def test_short_names_differ():
