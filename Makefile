@@ -11,6 +11,7 @@ install: .venv/installed
 	touch $@
 
 demo: install
+	.venv/bin/pip install --quiet ./recipes/starter
 	recipes/demo/run.sh
 
 test: install

@@ -8,12 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from asm.corpus import Song, learnable
 from asm.recording import Recording
 from asm.settings import Settings
-from asm.tagger import load
+from asm.tagger import load, probabilities_of
 from asm.training import fit
 from asm.workspace import Workspace
 from hmmkit import HmmkitError, Outcome, Workers
@@ -59,7 +58,8 @@ def classify(
 
     tags = [row[0] for row in _rows(workspace / _VOCABULARY, columns=1)]
     columns = [tagger.tags.index(tag.strip()) if tag.strip() in tagger.tags else -1 for tag in tags]
-    for path, values in (affinity, expit(scores)), (binary, tagger.decide(scores).astype(int)):
+    affinities = scores if tagger.calibrated else probabilities_of(scores)
+    for path, values in (affinity, affinities), (binary, tagger.decide(scores).astype(int)):
         table = np.zeros((len(given), len(tagger.tags) + 1), values.dtype)
         table[[each.value is not None for each in outcomes], :-1] = values
         songs = zip(given, table[:, columns].tolist(), strict=True)

@@ -86,6 +86,21 @@ class SmlSettings:
 
 
 @dataclass(frozen=True)
+class FusionSettings:
+    landmarks: int = 1024  # the most training songs that a model keeps
+    cost: float = 0.3
+    sharing: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75)  # the shares to choose among, of a score from related tags
+    folds: int = 5
+
+    def __post_init__(self) -> None:
+        require_range(self, "landmarks", low=2, high=8192)
+        require_range(self, "cost", low=0, high=1e6, above=True)
+        require_range(self, "folds", low=2)
+        if not self.sharing or not all(0 <= share <= 1 for share in self.sharing):
+            raise HmmkitError(f"sharing is {list(self.sharing)}, but must be numbers from 0 to 1")
+
+
+@dataclass(frozen=True)
 class Settings:
     seed: int = 0
     features: FeatureSettings = field(default_factory=FeatureSettings)
@@ -94,6 +109,8 @@ class Settings:
     lsa: LsaSettings = field(default_factory=LsaSettings)
     svm: SvmSettings = field(default_factory=SvmSettings)
     sml: SmlSettings = field(default_factory=SmlSettings)
+    # Steps compare settings by their repr, and no other system's depend on these.
+    fusion: FusionSettings = field(default_factory=FusionSettings, repr=False)
 
     def __post_init__(self) -> None:
         require_range(self, "seed", low=0, high=2**32 - 1)

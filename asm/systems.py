@@ -8,8 +8,9 @@ from hmmkit.errors import HmmkitError, closest
 if TYPE_CHECKING:
     from asm.tagger import Tagger
 
-DEFAULT = "asm"
+DEFAULT = "fusion"
 SYSTEMS = {
+    "fusion": "asm.fusion.tagger:FusionTagger",
     "asm": "asm.reed_lee.tagger:UnitTagger",
     "sml": "asm.hierarchies:HierarchyTagger",
 }

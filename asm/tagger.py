@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -25,6 +27,20 @@ if TYPE_CHECKING:
 _KIND, _VERSION = "tagger", 1
 
 
+class Validation(NamedTuple):
+    """How a tag did on held-out training artists: `songs` of the `labelled` ones have it."""
+
+    songs: int
+    labelled: int
+    auc: float
+
+    @property
+    def at_chance(self) -> bool:
+        """Whether guessing would do as well one time in twenty, by Mann and Whitney's test."""
+        deviation = ((self.labelled + 1) / (12 * self.songs * (self.labelled - self.songs))) ** 0.5
+        return bool(self.auc < 0.5 + 1.645 * deviation)
+
+
 @dataclass(frozen=True, eq=False)
 class Tagger(ABC):
     """Get one from `asm.train` or `asm.load`. Any number of threads may use it at once.
@@ -34,6 +50,7 @@ class Tagger(ABC):
     """
 
     system: ClassVar[str]
+    calibrated: ClassVar[bool] = False  # whether scores are probabilities
     settings: Settings
     tags: Sequence[str]
     thresholds: Floats
@@ -60,21 +77,34 @@ class Tagger(ABC):
     def model_file(cls) -> str:
         return f"{cls.system}.model"
 
+    @property
+    def validation(self) -> dict[str, Validation]:
+        """Each tag's record, if the system keeps one."""
+        return {}
+
+    @property
+    def at_chance(self) -> list[str]:
+        """The tags that the model failed to learn. They have scores, but are given to no song."""
+        return [tag for tag, record in self.validation.items() if record.at_chance]
+
     def tag(self, path: StrPath) -> dict[str, float]:
         """Every tag's score for an audio file, best first."""
-        scores = self.scores(Recording(path, self.settings)).tolist()
+        return self.tag_recording(Recording(path, self.settings))
+
+    def tag_recording(self, recording: Recording) -> dict[str, float]:
+        scores = self.scores(recording).tolist()
         if np.shape(scores) != (len(self.tags),) or not np.isfinite(scores).all():
-            raise HmmkitError(f"{path}: the model gives it no finite score; the model is damaged")
+            raise HmmkitError(f"{recording.path}: the model gives it no finite score; the model is damaged")
         return dict(sorted(zip(self.tags, scores, strict=True), key=lambda pair: -pair[1]))
 
     def passing(self, scores: dict[str, float]) -> dict[str, float]:
         """Those of a song's scores that pass their thresholds."""
-        thresholds = dict(zip(self.tags, self.thresholds.tolist(), strict=True))
+        thresholds = dict(zip(self.tags, self._bars.tolist(), strict=True))
         return {tag: score for tag, score in scores.items() if score > thresholds[tag]}
 
     def decide(self, scores: Floats) -> Bools:
         """Which songs of a test set have which tags, from their scores (songs, tags)."""
-        return scores > self.thresholds
+        return scores > self._bars
 
     def transcribe(self, path: StrPath) -> list[Label]:
         """An audio file's acoustic units, with their times in seconds and their log scores."""
@@ -83,12 +113,30 @@ class Tagger(ABC):
     def save(self, path: StrPath) -> None:
         write_archive(path, _KIND, _VERSION, {"system": self.system, "fields": asdict(self)})
 
+    @property
+    def _bars(self) -> Floats:
+        return np.where(np.isin(self.tags, self.at_chance), np.inf, self.thresholds)
 
-def load(path: StrPath) -> Tagger:
-    """A tagger that `Tagger.save` or `asm train` wrote. Loading one runs no code."""
-    with reading_archive(path, _KIND, _VERSION) as content:
+
+def load(path: StrPath | None = None) -> Tagger:
+    """A tagger that `Tagger.save` or `asm train` wrote, or else the starter model. Loading one runs no code."""
+    with reading_archive(_starter() if path is None else path, _KIND, _VERSION) as content:
         settings = with_changes(Settings(), content["fields"]["settings"])
         return tagger_class(content["system"]).restore(content["fields"] | {"settings": settings})
+
+
+def _starter() -> Path:
+    package = find_spec("asm_starter")
+    if package is None or package.origin is None:
+        raise HmmkitError(
+            "no model was given, and the starter model is not installed; give -m MODEL, or in hmmkit's source "
+            "folder run `pip install ./recipes/starter` (for non-commercial use)"
+        )
+    return Path(package.origin).with_name("starter.model")
+
+
+def probabilities_of(log_odds: Floats) -> Floats:
+    return (1 + np.tanh(log_odds / 2)) / 2
 
 
 def break_even(scores: Floats, targets: "Targets") -> Floats:

@@ -75,9 +75,11 @@ class Workspace(Experiment):
     def recording(self, song: Song) -> Recording:
         return Recording(song.path, self.settings, self.features[song.name].path)
 
-    def map(self, function: Callable[[Recording], Value], workers: Workers, title: str) -> list[Value]:
-        """A function's value for each song."""
-        return list(workers.map(lambda song: function(self.recording(song)), self.songs, title))
+    def map(
+        self, function: Callable[[Recording], Value], workers: Workers, title: str, songs: Sequence[Song] = ()
+    ) -> list[Value]:
+        """A function's value for each song, or for each of `songs`."""
+        return list(workers.map(lambda song: function(self.recording(song)), songs or self.songs, title))
 
     def fitting_step(self, kind: type[Tagger], fit: Callable[[], Tagger]) -> Step:
         """The step for a system that is trained in one go."""

@@ -27,7 +27,7 @@ def read_table(path: StrPath) -> list[tuple[int, list[str]]]:
         for row in reader:
             if any("\n" in cell.strip() for cell in row):
                 raise HmmkitError(f"{path}:{line}: a quotation mark opens a cell that does not end on this line")
-            cells = [_unguarded(cell.strip()) for cell in row]
+            cells = [unguarded(cell.strip()) for cell in row]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
@@ -49,5 +49,6 @@ def _guarded(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
-def _unguarded(cell: str) -> str:
+def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that format_table put in front."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

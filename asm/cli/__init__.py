@@ -3,6 +3,7 @@
 import click
 
 from asm.cli.experiments import evaluate, mirex
+from asm.cli.library import search, similar
 from asm.cli.tagging import tag, transcribe
 from asm.cli.training import stage, train
 from hmmkit.cli import Commands
@@ -10,7 +11,7 @@ from hmmkit.cli import Commands
 
 @click.group(
     cls=Commands,
-    commands=[train, tag, transcribe, evaluate, stage, mirex],
+    commands=[train, tag, search, similar, transcribe, evaluate, stage, mirex],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="hmmkit")

@@ -56,16 +56,18 @@ def evaluate(
 ) -> None:
     """Cross-validate systems, with no artist on both sides of a fold.
 
-    Writes report.html, results.json and each system's out-of-fold scores. A second run goes on where the first stopped.
+    Writes report.html, results.json, each system's out-of-fold scores, and suspects.tsv: the given labels that the
+    audio contradicts most. A second run goes on where the first stopped.
     """
     from asm.corpus import read_corpus
-    from asm.evaluation.experiment import REPORT, Plan, run
+    from asm.evaluation.experiment import REPORT, SUSPECTS, Plan, run
     from asm.evaluation.results import summary
     from asm.settings import settings_from
 
     plan = Plan(systems, controls, folds, words, settings_from(config))
     results, outcomes = run(read_corpus(tags, artists), output, plan, workers)
-    click.echo(f"{summary(results)}\nThe report is {output / REPORT}")
+    click.echo(f"{summary(results)}\nThe most doubtful labels are in {output / SUSPECTS}")
+    click.echo(f"The report is {output / REPORT}")
     finish(outcomes)
 
 

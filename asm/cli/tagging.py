@@ -13,8 +13,11 @@ from hmmkit.cli import finish, jobs_option
 if TYPE_CHECKING:
     from hmmkit import Outcome, Workers
 
-model_option = click.option("-m", "--model", required=True, metavar="MODEL", help="A model from `asm train`.")
+model_option = click.option("-m", "--model", metavar="MODEL", help="From `asm train` [default: the starter model].")
 audio_argument = click.argument("audio", nargs=-1, required=True)
+format_option = click.option(
+    "--format", "form", type=click.Choice(["text", "tsv", "json"]), default="text", show_default=True
+)
 
 
 @click.command()
@@ -22,39 +25,66 @@ audio_argument = click.argument("audio", nargs=-1, required=True)
 @audio_argument
 @click.option("--top", type=click.IntRange(min=1), metavar="N", help="The N best tags, whatever their scores.")
 @click.option("--all", "everything", is_flag=True, help="Every tag.")
-@click.option("--format", "form", type=click.Choice(["text", "tsv", "json"]), default="text", show_default=True)
+@format_option
 @click.option("--describe", is_flag=True, help="A sentence about each song.")
 @click.option("--template", metavar="FILE", help="Your own Jinja template for --describe.")
+@click.option("--timeline", is_flag=True, help="How the tags change through each song.")
+@click.option("--window", type=click.FloatRange(1, 600), metavar="SECONDS", help="For --timeline [default: 15].")
+@click.option("--plot", type=Path, metavar="OUT", help="Draw the timeline: in OUT.png, .svg or .pdf, or in a folder.")
 @jobs_option
 def tag(
-    model: str,
+    model: str | None,
     audio: Sequence[str],
     top: int | None,
     everything: bool,
     form: str,
     describe: bool,
     template: str | None,
+    timeline: bool,
+    window: float | None,
+    plot: Path | None,
     workers: "Workers",
 ) -> None:
     """Tag songs. AUDIO is files or folders.
 
-    Shows the tags that pass their thresholds, best first. The tsv format is path, tag, score.
+    Shows the tags that pass their thresholds, best first. The tsv format is path, tag, score; with --timeline it is
+    path, start, end, tag, score.
     """
     import asm
-    from asm.listing import FORMATS, Entry
+    from asm import timelines
+    from asm.listing import FORMATS, Entry, printable
     from hmmkit.features import find_audio
 
     if top and everything:
         raise click.UsageError("give --top or --all, not both")
-    tagger, outcomes = asm.load(model), list[Any]()
-    describer = asm.Describer(template) if describe or template else None
+    if (window or plot) and not timeline:
+        raise click.UsageError("--window and --plot go with --timeline")
+    tagger, paths, outcomes = asm.load(model), find_audio(audio), list[Any]()
+    describer, at_chance = asm.Describer(template) if describe or template else None, tagger.at_chance
+    plots = _plot_files(plot, paths) if plot else {}
+    if at_chance and (everything or len(at_chance) == len(tagger.tags)):
+        click.echo(printable(f"no better than chance in validation: {', '.join(at_chance)}"), err=True)
 
-    def entry(path: Path, scores: dict[str, float]) -> Entry:
-        shown = dict(list(scores.items())[:top]) if top or everything else tagger.passing(scores)
-        return Entry(str(path), shown, describer(list(shown if top else tagger.passing(scores))) if describer else None)
+    def entry(path: Path, scores: dict[str, float], *span: float) -> Entry:
+        learnt = [(tag, score) for tag, score in scores.items() if tag not in at_chance]
+        given = dict(learnt[:top]) if top else tagger.passing(scores)
+        description = describer(list(given)) if describer else None
+        return Entry(str(path), scores if everything else given, description, at_chance, span)
 
-    results = _each(tagger.tag, find_audio(audio), workers, "tag", outcomes)
-    for text in FORMATS[form](starmap(entry, results)):
+    def moments() -> Iterator[Entry]:
+        work = partial(timelines.timeline, tagger, window=window or timelines.WINDOW)
+        for path, found in _each(work, paths, workers, "tag", outcomes):
+            yield from (entry(path, scores, round(start, 3), round(end, 3)) for start, end, scores in found)
+            if plots:
+                from asm.timeline_plot import write_plot
+
+                tags = tagger.tags if everything else timelines.notable(tagger, found, top)
+                write_plot(plots[path], path.name, tagger, found, tags)
+                click.echo(f"wrote {plots[path]}", err=True)
+
+    for text in FORMATS[form](
+        moments() if timeline else starmap(entry, _each(tagger.tag, paths, workers, "tag", outcomes))
+    ):
         click.echo(text, nl=False)
     finish(outcomes)
 
@@ -77,7 +107,7 @@ def tag(
 @click.option("--seconds", type=click.FloatRange(0.1, 60), default=3, show_default=True, help="How much a plot shows.")
 @jobs_option
 def transcribe(
-    model: str,
+    model: str | None,
     audio: Sequence[str],
     output: str,
     plot: bool,
@@ -109,6 +139,20 @@ def transcribe(
         for figure in write_plots(Path(output).parent if as_mlf else Path(output), clips, seconds):
             click.echo(f"wrote {figure}", err=True)
     finish(outcomes)
+
+
+def _plot_files(output: Path, songs: list[Path]) -> dict[Path, Path]:
+    from hmmkit.files import check_output, path_for, short_names
+
+    songs = list(dict.fromkeys(songs))
+    if output.suffix.lower() not in (".png", ".svg", ".pdf"):
+        files = [path_for(output, name, ".timeline.png") for name in short_names(songs)]
+    elif len(songs) == 1:
+        files = [output]
+    else:
+        raise click.UsageError(f"there are {len(songs)} songs, so --plot needs a folder")
+    check_output(files[0])
+    return dict(zip(songs, files, strict=True))
 
 
 def _each(

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from asm.corpus import Song, read_corpus
 from asm.evaluation.folds import assign_folds, cross_validate, testable
+from asm.evaluation.metrics import auc_within_folds
 from asm.evaluation.report import render
 from asm.evaluation.results import measure
+from asm.evaluation.suspects import suspects
 from asm.settings import Settings, settings_from
 from asm.systems import CONTROLS, SYSTEMS, tagger_class
 from asm.workspace import Workspace
@@ -21,7 +25,7 @@ from hmmkit.work_folders import locked
 
 log = logging.getLogger(__name__)
 
-REPORT = "report.html"
+REPORT, SUSPECTS = "report.html", "suspects.tsv"
 
 
 class Plan(NamedTuple):
@@ -77,11 +81,15 @@ def run(
 
         protocol = {"songs": len(songs), "artists": len(set(targets.groups)) if filtered else None, "folds": plan.folds}
         failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
-        results = (
+        results: dict[str, Any] = (
             protocol | {"failed": failures, "left_out": targets.left_out} | measure(targets, predictions, plan.words)
         )
-        files = Experiment(output)
+        doubtful = suspects(targets, predictions[systems[0]].scores, [listed_as[song.name] for song in songs])
+        files, results["suspects"] = Experiment(output), doubtful
+        files.put(SUSPECTS, format_table((each["path"], each["tag"], round(each["doubt"], 1)) for each in doubtful))
+        folds = np.array([fold_of[song.name] for song in songs])
         for system, (scores, _) in predictions.items():
+            results["systems"][system]["auc_within_folds"] = auc_within_folds(scores, targets.labels, folds)
             rows = zip(songs, scores.round(6).tolist(), strict=True)
             table = (
                 (listed_as[song.name], *pair) for song, row in rows for pair in zip(targets.tags, row, strict=True)

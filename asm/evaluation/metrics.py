@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats
+from hmmkit.arrays import Bools, Floats, Ints
 
 
 class Curve(NamedTuple):
@@ -61,6 +61,16 @@ def curves(scores: Floats, labels: Bools) -> list[Curve]:
     return list(map(Curve.of, scores.T, labels.T))
 
 
+def auc_within_folds(scores: Floats, labels: Bools, folds: Ints) -> float:
+    """The mean tag AUC over the pairs of songs that share a fold, and so a model. With no such pair it is a half."""
+    pairs, wins = np.zeros((2, labels.shape[1]))
+    for rows in folds == np.unique(folds)[:, None]:
+        count = labels[rows].sum(axis=0) * (~labels[rows]).sum(axis=0)
+        pairs += count
+        wins += count * np.nan_to_num([curve.auc() for curve in curves(scores[rows], labels[rows])])
+    return float(np.mean((wins[pairs > 0] / pairs[pairs > 0]) if pairs.any() else 0.5))
+
+
 def top(scores: Floats, count: int) -> Bools:
     """Marks the `count` best of each column. Of equal scores, the earlier is the better."""
     return np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0) < count
@@ -79,6 +89,17 @@ def decision_metrics(decisions: Bools, labels: Bools) -> dict[str, Floats]:
         "recall": hits / np.maximum(true, 1),
         "f": 2 * hits / np.maximum(given + true, 1),
         "accuracy": (decisions == labels).mean(axis=0),
+    }
+
+
+def calibration_metrics(probabilities: Floats, labels: Bools, bins: int = 10) -> dict[str, Floats]:
+    """For each column: the expected calibration error in bins of equal width, and Brier's score beside a constant's."""
+    places = np.minimum(probabilities * bins, bins - 1).astype(int)
+    gaps = [np.bincount(*pair) for pair in zip(places.T, (probabilities - labels).T, strict=True)]
+    return {
+        "ece": np.array([abs(gap).sum() for gap in gaps]) / len(labels),
+        "brier": ((probabilities - labels) ** 2).mean(axis=0),
+        "base_rate_brier": labels.var(axis=0),
     }
 
 

@@ -13,6 +13,7 @@ from asm.evaluation.folds import Predictions
 from asm.evaluation.results import CLIP_DEPTHS, RETRIEVAL_DEPTHS
 
 NAMES = {
+    "fusion": "Fusion",
     "asm": "ASM",
     "sml": "SML",
     "unigrams": "Unigrams",
@@ -20,6 +21,7 @@ NAMES = {
     "mfcc": "MFCC",
 }
 MEANINGS = {
+    "fusion": "ASM's terms joined with views of timbre, rhythm and harmony, through calibrated SVMs",
     "asm": "acoustic segment models, with unigram and bigram counts, LSA and SVMs (Reed and Lee, 2009)",
     "sml": "a Gaussian mixture for each tag, by mixture hierarchies (Barrington, Turnbull and Lanckriet, 2008)",
     "unigrams": "a control: ASM without its bigrams",

@@ -9,6 +9,7 @@ from asm.corpus import Targets
 from asm.evaluation import metrics
 from asm.evaluation.folds import Predictions
 from asm.evaluation.metrics import Curve
+from asm.systems import SYSTEMS, tagger_class
 from hmmkit.arrays import Bools, Floats, Ints
 
 RESAMPLES = 1000
@@ -26,7 +27,12 @@ def measure(targets: Targets, predictions: Mapping[str, Predictions], words: int
     systems: dict[str, Any] = {}
     for name, prediction in predictions.items():
         by_tag = _tag_metrics(prediction, labels, words)
+        if name in SYSTEMS and tagger_class(name).calibrated:
+            by_tag |= metrics.calibration_metrics(prediction.scores, labels)
         systems[name] = {metric: float(values.mean()) for metric, values in by_tag.items()}
+        if "ece" in by_tag:
+            pooled = metrics.calibration_metrics(prediction.scores.reshape(-1, 1), labels.reshape(-1, 1))
+            systems[name]["pooled_ece"] = pooled["ece"].item()
         systems[name] |= _clip_metrics(prediction.scores, labels)
         systems[name] |= {
             f"{metric}_interval": _interval(np.nanmean(values, axis=0)) for metric, values in resampled[name].items()
@@ -54,6 +60,16 @@ def summary(results: Mapping[str, Any]) -> str:
             f"{name:<9} {each['auc']:.3f}    {low:.3f} to {high:.3f}  {each['eer']:.3f}  {each['map']:.3f}  "
             f"{each['precision_at_10']:.3f}  {clip:<8}  {each['f']:.3f}"
         )
+    within = ", ".join(f"{name} {each['auc_within_folds']:.3f}" for name, each in results["systems"].items())
+    lines.append(f"tag AUC within folds: {within}")
+    for name, each in results["systems"].items():
+        if "ece" in each:
+            better = sum(tag["brier"] < tag["base_rate_brier"] for tag in each["tags"].values())
+            lines.append(
+                f"{name}: calibration error {each['pooled_ece']:.3f} over all scores, {each['ece']:.3f} a tag\n"
+                f"{name}: Brier score {each['brier']:.4f}, against "
+                f"{each['base_rate_brier']:.4f} for base rates, and better on {better} of {len(each['tags'])} tags"
+            )
     return "\n".join(lines)
 
 

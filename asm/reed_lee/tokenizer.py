@@ -26,10 +26,9 @@ class Tokenizer:
         words = self._decoder.decode(frames).words
         return [Label(name, start * self._period, end * self._period, score) for name, start, end, score in words]
 
+    def indices(self, frames: ArrayLike) -> Ints:
+        return self._models.unit_indices(word.name for word in self._decoder.decode(frames).words)
+
     def tokens(self, recording: Recording) -> Ints:
         """The units as indices. Taggers with the same units decode a recording only once between them."""
-
-        def decode() -> Ints:
-            return self._models.unit_indices(label.name for label in self.labels(recording.frames))
-
-        return recording.derived("tokens", self._identity, decode)
+        return recording.derived("tokens", self._identity, lambda: self.indices(recording.frames))

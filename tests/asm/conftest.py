@@ -68,3 +68,15 @@ def model(train, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "small.model"
     assert train(path, "--jobs", 1).exit_code == 0
     return path
+
+
+@pytest.fixture(scope="session")
+def fusion(run, corpus, tmp_path_factory):
+    """A model of the default system. A second list labels half of the songs, for a tag that the audio does not show."""
+    folder = tmp_path_factory.mktemp("fusion")
+    lines = (f"{corpus}/audio/song {number}.wav" + "\tluck" * (number // 4 % 2) + "\n" for number in range(16))
+    (folder / "luck.tsv").write_text("".join(lines))
+    lists = corpus / "tags.tsv", folder / "luck.tsv", "--artists", corpus / "artists.tsv"
+    options = "--config", corpus / "small.toml", "--jobs", 1
+    assert run("train", *lists, "-o", folder / "fusion.model", *options).exit_code == 0
+    return folder / "fusion.model"

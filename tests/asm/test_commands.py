@@ -33,7 +33,7 @@ def test_jobs_order_and_interface_change_no_byte(train, model, corpus, tmp_path)
     lines = (corpus / "tags.tsv").read_text().splitlines()
     (tmp_path / "tags.tsv").write_text("".join(f"{corpus}/{line}\n" for line in reversed(lines)))
     train(tmp_path / "four", "--jobs", 4, tags=tmp_path / "tags.tsv")
-    asm.train(corpus / "tags.tsv", config=corpus / "small.toml").save(tmp_path / "python")
+    asm.train(corpus / "tags.tsv", system="asm", config=corpus / "small.toml").save(tmp_path / "python")
     assert (tmp_path / "four").read_bytes() == (tmp_path / "python").read_bytes() == model.read_bytes()
 
 

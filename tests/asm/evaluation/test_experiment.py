@@ -79,7 +79,9 @@ def test_random_labels_score_about_a_half_and_stay_text(corpus, tmp_path, rng, c
     (tmp_path / "tags.tsv").write_text("".join(lines))
     results = asm.evaluate(tmp_path / "tags.tsv", tmp_path / "out", folds=3, config=corpus / "small.toml")
     for figures in results["systems"].values():
-        assert figures["auc"] == pytest.approx(0.5, abs=0.1)
+        assert figures["auc_within_folds"] == pytest.approx(0.5, abs=0.1)
+        # Probabilities follow each fold's base rate, which in so few songs runs against that of its test songs.
+        assert figures["auc"] < 0.5 if "ece" in figures else figures["auc"] == pytest.approx(0.5, abs=0.1)
     page = (tmp_path / "out/report.html").read_text()
     assert "optimistic" in caplog.text and "optimistic" in page
     assert "&lt;script&gt;$7$" in page and "<script" not in page and "src=" not in page

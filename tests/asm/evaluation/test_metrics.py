@@ -5,7 +5,7 @@ from sklearn import metrics as sk
 
 from asm.corpus import Targets
 from asm.evaluation.folds import Predictions
-from asm.evaluation.metrics import Curve, decision_metrics, mcnemar, precision_at
+from asm.evaluation.metrics import Curve, auc_within_folds, decision_metrics, mcnemar, precision_at
 from asm.evaluation.results import measure
 
 
@@ -61,3 +61,10 @@ def test_clip_metrics_and_intervals_by_artist(rng):
     # Copies by the same artist are no new evidence, while copies by others would be.
     assert results(5, np.tile(np.arange(40), 5))["auc_interval"] == pytest.approx(once["auc_interval"])
     assert np.diff(results(5, np.arange(200))["auc_interval"]) < 0.6 * np.diff(once["auc_interval"])
+
+
+def test_auc_within_folds_counts_only_pairs_that_share_one(rng):
+    scores, labels, folds = rng.random((30, 3)), rng.random((30, 3)) < 0.2, np.arange(30) % 5
+    pairs = labels[:, None] & ~labels & (folds[:, None] == folds)[..., None]
+    expected = (scores[:, None] > scores).mean(axis=(0, 1), where=pairs).mean()
+    assert auc_within_folds(scores, labels, folds) == pytest.approx(expected)

@@ -1,0 +1,1 @@
+"""The default tagger: acoustic units joined with views of timbre, rhythm and harmony."""

@@ -1,0 +1,1 @@
+"""Holds starter.model, which asm uses when it is given no other. For non-commercial use only."""
