@@ -17,7 +17,7 @@ from asm.evaluation.suspects import suspects
 from asm.settings import Settings, settings_from
 from asm.systems import CONTROLS, SYSTEMS, tagger_class
 from asm.workspace import Workspace
-from hmmkit import Outcome, Workers
+from hmmkit import HmmkitError, Outcome, Workers
 from hmmkit.experiment import Experiment
 from hmmkit.files import StrPath
 from hmmkit.tables import format_table
@@ -63,6 +63,8 @@ def run(
 ) -> tuple[dict[str, Any], list[Outcome[Path]]]:
     systems = [tagger_class(name).system for name in plan.systems or SYSTEMS]
     systems = list(dict.fromkeys(systems + (list(CONTROLS) if plan.controls and "asm" in systems else [])))
+    if any(song.unknown for song in songs):  # the metrics would count them as negative examples
+        raise HmmkitError("some songs are unlabelled for some tags; evaluate one tag list at a time")
     filtered = any(song.artist for song in songs)
     if not filtered:
         log.warning("with no artist list, an artist may be on both sides of a fold: the figures will be optimistic")

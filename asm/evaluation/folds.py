@@ -32,6 +32,8 @@ def assign_folds(songs: Sequence[Song], folds: int) -> dict[str, int]:
     """Each song's fold, from the artists alone, with folds of about equal size."""
     from sklearn.model_selection import GroupKFold
 
+    if folds < 2:
+        raise HmmkitError(f"folds is {folds}, but must be at least 2")
     groups = artist_groups(songs)
     if (artists := len(set(groups))) < folds:
         raise HmmkitError(f"{folds} folds need as many artists, but there are {artists}; ask for fewer folds")

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 import asm
 from asm.systems import CONTROLS, SYSTEMS
+from hmmkit import HmmkitError
 from hmmkit.tables import read_table
 
 
@@ -89,3 +90,11 @@ def test_random_labels_score_about_a_half_and_stay_text(corpus, tmp_path, rng, c
 
 def test_too_many_folds_are_refused(evaluate, corpus, tmp_path):
     assert "7 folds need as many artists, but there are 6" in evaluate(corpus, tmp_path, "--folds", 7).stderr
+
+
+def test_one_fold_and_unlabelled_songs_are_refused(corpus, tmp_path):
+    with pytest.raises(HmmkitError, match="at least 2"):
+        asm.evaluate(corpus / "tags.tsv", tmp_path, folds=1)
+    (tmp_path / "more.tsv").write_text(f"{corpus}/audio/song 0.wav\tlive\n")
+    with pytest.raises(HmmkitError, match="one tag list at a time"):
+        asm.evaluate([corpus / "tags.tsv", tmp_path / "more.tsv"], tmp_path)
