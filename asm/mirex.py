@@ -47,6 +47,8 @@ def classify(
 ) -> list[Outcome[Path]]:
     """Write every pair of song and tag. A song that cannot be read, or a tag that could not be learnt, gets 0."""
     workspace, given = Workspace(scratch), list(dict.fromkeys(row[0] for row in _rows(listing, columns=1)))
+    if os.path.realpath(affinity) == os.path.realpath(binary) != os.devnull:
+        raise HmmkitError(f"{binary}: the decisions would overwrite the affinities; give two different files")
     if not (workspace / _MODEL).exists():
         raise HmmkitError(f"{scratch}: there is no model here; first run -train")
     tagger = load(workspace / _MODEL)

@@ -9,6 +9,7 @@ def test_the_four_calls(run, corpus, tmp_path):
     options = "--config", corpus / "small.toml", "--system", "asm"
 
     assert "first run -train" in run("mirex", "-classify", scratch, test, affinity, binary).stderr
+    assert "two different files" in run("mirex", "-classify", scratch, test, binary, binary).stderr
     assert run("mirex", "-extract", "-numThreads", 2, scratch, test, *options).exit_code == 3
     assert run("mirex", "-train", scratch, train, *options).exit_code == 0
     assert run("mirex", "-numThreads", 1, "-classify", scratch, test, affinity, binary).exit_code == 3
