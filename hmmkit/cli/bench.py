@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hmmkit.cli.common import option_group
 from hmmkit.errors import HmmkitError
 
 if TYPE_CHECKING:
@@ -15,11 +16,14 @@ _SIZES = {"units": 128, "states": 3, "gaussians": 16, "dimensions": 39, "frames"
 _WIDTHS = 5.0, 7.0, 10.0, 14.0, 20.0, 30.0
 
 
-def _size_options(command: Any) -> Any:
-    for name, default in reversed(_SIZES.items()):
-        text = f"Of the built-in workload [default: {default}]."
-        command = click.option(f"--{name}", type=click.IntRange(min=1), metavar="N", help=text)(command)
-    return command
+_size_options = option_group(
+    *(
+        click.option(
+            f"--{name}", type=click.IntRange(min=1), metavar="N", help=f"Of the built-in workload [default: {default}]."
+        )
+        for name, default in _SIZES.items()
+    )
+)
 
 
 @click.command()

@@ -6,7 +6,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
-from functools import wraps
+from functools import reduce, wraps
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -70,6 +70,11 @@ def finish(outcomes: "Sequence[Outcome[Any]]") -> None:
     failed = sum(outcome.status == "failed" for outcome in outcomes)
     if failed:
         raise click.exceptions.Exit(1 if failed == len(outcomes) else SOME_FAILED)
+
+
+def option_group(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """One decorator for several options, which --help lists in this order."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def jobs_option(command: Callable[..., Any]) -> Callable[..., Any]:

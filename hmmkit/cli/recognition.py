@@ -1,11 +1,11 @@
 """hmmkit decode, hmmkit align and hmmkit score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hmmkit.cli.common import finish, jobs_option
+from hmmkit.cli.common import finish, jobs_option, option_group
 from hmmkit.cli.training import commands_option
 
 if TYPE_CHECKING:
@@ -15,17 +15,13 @@ if TYPE_CHECKING:
 _ABOVE_ZERO = click.FloatRange(0, min_open=True)
 
 
-def _search_options(command: Callable[..., None]) -> Callable[..., None]:
-    options: list[Any] = [
-        click.option("--lexicon", metavar="FILE", help="Pronunciations to add to the model's."),
-        click.option("--adapt", metavar="LIST", help='Any of cmllr,mllr,map, or "none" [default: cmllr].'),
-        click.option("--beam", type=_ABOVE_ZERO, metavar="X", help="It widens by itself if no path is left."),
-        commands_option,
-        jobs_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_search_options = option_group(
+    click.option("--lexicon", metavar="FILE", help="Pronunciations to add to the model's."),
+    click.option("--adapt", metavar="LIST", help='Any of cmllr,mllr,map, or "none" [default: cmllr].'),
+    click.option("--beam", type=_ABOVE_ZERO, metavar="X", help="It widens by itself if no path is left."),
+    commands_option,
+    jobs_option,
+)
 
 
 @click.command()

@@ -1,11 +1,10 @@
 """hmmkit train and hmmkit stage."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from hmmkit.cli.common import finish, jobs_option
+from hmmkit.cli.common import finish, jobs_option, option_group
 
 if TYPE_CHECKING:
     from hmmkit.jobs import Workers
@@ -15,23 +14,19 @@ STAGES = ["features", "normalise", "monophones", "tree", "triphones", "adapt", "
 commands_option = click.option("--run-commands", is_flag=True, help="Run the shell commands in wav.scp.")
 
 
-def _training_options(command: Callable[..., None]) -> Callable[..., None]:
-    options: list[Any] = [
-        click.option("--lexicon", metavar="FILE", help="Pronunciations, in CMUdict's, Kaldi's or HTK's form."),
-        click.option("--whole-words", "kind", flag_value="words", default=None, help="An HMM a word, and no lexicon."),
-        click.option(
-            "--context",
-            type=click.Choice(["none", "word-internal", "cross-word"]),
-            help="Which neighbours choose a phone's states [default: word-internal].",
-        ),
-        click.option("--questions", metavar="FILE", help="For the trees [default: clustered from the data]."),
-        click.option("--config", metavar="TOML", help="Settings to change."),
-        commands_option,
-        jobs_option,
-    ]
-    for option in reversed(options):
-        command = option(command)
-    return command
+_training_options = option_group(
+    click.option("--lexicon", metavar="FILE", help="Pronunciations, in CMUdict's, Kaldi's or HTK's form."),
+    click.option("--whole-words", "kind", flag_value="words", default=None, help="An HMM a word, and no lexicon."),
+    click.option(
+        "--context",
+        type=click.Choice(["none", "word-internal", "cross-word"]),
+        help="Which neighbours choose a phone's states [default: word-internal].",
+    ),
+    click.option("--questions", metavar="FILE", help="For the trees [default: clustered from the data]."),
+    click.option("--config", metavar="TOML", help="Settings to change."),
+    commands_option,
+    jobs_option,
+)
 
 
 @click.command()
