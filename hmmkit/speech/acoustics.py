@@ -37,6 +37,7 @@ _EDGE_FRAMES = 5  # at each end of a recording, which are taken for silence at t
 _MLLT_FRAMES, _COMPILED_FRAMES = 200_000, 2_000_000
 # The sizes for a corpus of up to this many frames, from which they grow.
 _FRAMES_FOR_DEFAULTS, _GAUSSIANS, _MOST_GAUSSIANS, _SPLIT_GAIN = 250_000, 16, 48, 350.0
+_SPEAKERS_A_GAUSSIAN = 3
 
 
 class Take(NamedTuple):
@@ -90,7 +91,7 @@ class Trainer:
         utterances = _compiled(models, with_units(takes, units))
         rotation: Floats = np.eye(width, width + 1)
         training = None
-        for size in _doublings(settings.gaussians or min(round(_GAUSSIANS * _size_of(takes) ** 0.25), _MOST_GAUSSIANS)):
+        for size in _doublings(self._most_gaussians(takes)):
             if training:
                 models = self.train(self._split(training, size), through(utterances, rotation), 1).models
             if settings.mllt:
@@ -161,6 +162,16 @@ class Trainer:
             training = self.train(models, adapted, self.settings.training.passes)
             models = training.models
         return training
+
+    def _most_gaussians(self, takes: Sequence[Take]) -> int:
+        """A whole word's state has no contexts to cover, so with few speakers its Gaussians would learn their voices.
+
+        That does no harm if there is only one speaker, whom the models are then meant for.
+        """
+        most = min(round(_GAUSSIANS * _size_of(takes) ** 0.25), _MOST_GAUSSIANS)
+        if self.settings.units.kind == "words" and (speakers := len({take.speaker for take in takes})) > 1:
+            most = min(most, max(speakers // _SPEAKERS_A_GAUSSIAN, 1))
+        return self.settings.training.gaussians or most
 
     def _split(self, training: Training, size: int) -> ModelSet:
         """Up to `size` Gaussians, in each state that has the frames for them."""

@@ -1,4 +1,4 @@
-"""Every setting of the speech recogniser. The defaults were chosen on held-out speakers of AN4's training set."""
+"""Every setting of the speech recogniser. The defaults were chosen on held-out training speakers, mostly AN4's."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -32,7 +32,7 @@ class TrainingSettings:
     flat_passes: int = 5  # of Baum-Welch, from the flat start
     passes: int = 2  # after each doubling of the Gaussians, and each new set of speaker transforms
     monophone_gaussians: int = 4
-    gaussians: int | None = None  # the most in a tied state; unset, it grows with the hours of speech
+    gaussians: int | None = None  # the most in a tied state; unset, it follows the hours of speech and the speakers
     frames_per_gaussian: float = 30.0
     variance_floor: float = 0.01  # as a share of the variance of all frames
     variance_prior: float = 30.0  # frames of the average variance that join each Gaussian's own

@@ -27,6 +27,13 @@ def test_whole_words_need_no_lexicon(hmmkit, tmp_path):
     assert errors(hmmkit, tmp_path / "m", tmp_path) == 0
 
 
+@pytest.mark.parametrize(("speakers", "gaussians"), [(1, range(3, 17)), (3, [1]), (6, [2])])
+def test_whole_words_get_a_gaussian_for_every_three_speakers(vowels, tmp_path, speakers, gaussians):
+    recordings = enumerate(speech.read_corpus(vowels.folder / "train", transcribed=True))
+    speech.write_corpus(tmp_path, [each._replace(speaker=str(number % speakers)) for number, each in recordings])
+    assert speech.train(tmp_path, jobs=1).models.mixtures.sizes.max() in gaussians
+
+
 def test_stages_on_two_threads_give_the_same_file(hmmkit, vowels, tmp_path):
     hmmkit("stage", "features", "--data", "train", "--lexicon", "lexicon", "--exp", tmp_path, *SMALL)
     assert "first run `hmmkit stage normalise`" in hmmkit("stage", "tree", "--exp", tmp_path, code=1).output
