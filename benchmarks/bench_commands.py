@@ -13,10 +13,11 @@ from benchmarks.timing import Row, data_folder
 DEMO = Path(__file__).parents[1] / "recipes/demo/run.sh"
 
 
-def measure(*command: object, **environment: str) -> tuple[float, float]:
+def measure(*command: object, log: Path | None = None, **environment: str) -> tuple[float, float]:
     """A process's seconds on the clock, and its peak memory in MB."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    process = subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet, env=os.environ | environment)
+    start = time.perf_counter()
+    with (log or Path(os.devnull)).open("w") as file:
+        process = subprocess.Popen(list(map(str, command)), stdout=file, stderr=file, env=os.environ | environment)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), process.args)

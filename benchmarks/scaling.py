@@ -1,6 +1,7 @@
 """Long runs behind docs/scaling.md: `python -m benchmarks.scaling FOLDER PART...`. FOLDER needs 15 GB."""
 
 import hashlib
+import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -30,14 +31,19 @@ def digest(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
+def _train(corpus: Path, model: Path, name: str, *options: object) -> Row:
+    """Its log, with each stage's time, goes beside the model."""
+    before = sum(os.times()[2:4])
+    seconds, peak = measure(*train_command(corpus, model), *options, log=model.with_name(f"{name}.log"))
+    used = sum(os.times()[2:4]) - before
+    return Row(name, f"{seconds:.1f} s, {used:.0f} s of its own CPU time, {peak:.0f} MB, model {digest(model)}")
+
+
 def cores(corpus: Path, folder: Path) -> Iterator[Row]:
     """One thread, two threads and two Dask workers."""
     from distributed import LocalCluster
 
-    def train(name: str, *options: object) -> Row:
-        seconds, peak = measure(*train_command(corpus, folder / "model"), *options)
-        return Row(name, f"{seconds:.1f} s, {peak:.0f} MB, model {digest(folder / 'model')}")
-
+    train = partial(_train, corpus, folder / "model")
     yield train("One thread", "--jobs", 1)
     yield train("Two threads", "--jobs", 2)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
@@ -66,8 +72,7 @@ def _write_copies(folder: Path, song: Path) -> float:
 
 
 def tenfold(corpus: Path, folder: Path) -> Iterator[Row]:
-    seconds, peak = measure(*train_command(folder / "tenfold", folder / "tenfold.model"), "--jobs", 2)
-    yield Row("Ten times the corpus, two threads", f"{seconds:.0f} s, {peak:.0f} MB")
+    yield _train(folder / "tenfold", folder / "tenfold.model", "Ten times the corpus", "--jobs", 2)
 
 
 def long(corpus: Path, folder: Path) -> Iterator[Row]:

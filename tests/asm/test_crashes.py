@@ -27,7 +27,7 @@ def test_after_a_kill_an_interrupt_and_a_full_disk_it_goes_on_to_the_same_model(
         *_, advice, error = process.communicate()[1].splitlines()
         assert process.returncode == 1 and "same command again" in advice and "File too large" in error
     for stop, line in (signal.SIGKILL, "quantise: done"), (signal.SIGINT, "decode 1: done"):
-        with start() as process:
+        with start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:  # CI may ignore it
             next(each for each in process.stderr if each.startswith(line))
             process.send_signal(stop)
             assert "Traceback" not in process.stderr.read()
