@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 _THRESHOLD_FRAMES = 500  # of each training song
 _BLOCK_FRAMES = 4096
-_TAG_STEPS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,9 @@ class HierarchyTagger(Tagger):
         # From one start, a tag's mixture and its background differ only by what the tag's songs have in common.
         everything = np.ones(len(songs)), settings.sml.tag_gaussians
         start = training.fit_hierarchy(songs, *everything, iterations=settings.sml.iterations, seed=settings.seed)
-        mixtures = _joined(list(workers.map(partial(_tag_mixture, songs, start), weights, "tag mixtures")))
+        mixtures = _joined(
+            list(workers.map(partial(_tag_mixture, songs, start, settings.sml.tag_iterations), weights, "tag mixtures"))
+        )
         zeros, frequencies = np.zeros(len(targets.tags)), targets.labels.mean(axis=0, where=targets.known)
         tagger = cls(settings, targets.tags, zeros, mixtures, frequencies, np.array([zeros, zeros + 1]))
         scores = np.array(workspace.map(tagger._sampled_scores, workers, "thresholds"))
@@ -108,8 +109,8 @@ def song_mixture(settings: Settings, recording: Recording) -> Floats:
     return recording.derived("gmm", (sml.song_gaussians, options), fit, keep=True)
 
 
-def _tag_mixture(songs: Mixtures, start: Mixtures, weights: Floats) -> Floats:
-    return np.column_stack(training.fit_hierarchy(songs, weights, start, iterations=_TAG_STEPS)[0])
+def _tag_mixture(songs: Mixtures, start: Mixtures, iterations: int, weights: Floats) -> Floats:
+    return np.column_stack(training.fit_hierarchy(songs, weights, start, iterations=iterations)[0])
 
 
 def _joined(tables: Sequence[Floats]) -> Mixtures:

@@ -62,8 +62,7 @@ class Recording:
     def _frames(self) -> Floats:
         if self._stored:
             return read_parameters(self._stored).frames
-        stream = front_end(self.settings.features).stream()
-        frames = np.concatenate([*map(stream.push, self.blocks()), stream.finish()])
+        frames = front_end(self.settings.features).join(self.blocks(), self.path)
         if (frames == frames[0]).all():
             raise SilenceError(f"{self.path}: there is no sound in it")
         return frames

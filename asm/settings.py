@@ -77,11 +77,12 @@ class SmlSettings:
     song_gaussians: int = 16
     tag_gaussians: int = 8
     iterations: int = 20
+    tag_iterations: int = 3
     variance_floor: float = 0.01  # as a share of the song's variance
     scoring: Literal["ratio", "multinomial"] = "ratio"
 
     def __post_init__(self) -> None:
-        require_range(self, "song_gaussians", "tag_gaussians", "iterations", low=1, high=1024)
+        require_range(self, "song_gaussians", "tag_gaussians", "iterations", "tag_iterations", low=1, high=1024)
         require_range(self, "variance_floor", low=0, high=1, above=True)
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
 from itertools import chain
@@ -15,8 +14,9 @@ from asm.settings import Settings
 from asm.tagger import Tagger
 from hmmkit import HmmkitError, Outcome, Workers
 from hmmkit.experiment import Experiment, Step, fingerprint, versions_of
+from hmmkit.feature_cache import FeatureCache
 from hmmkit.files import StrPath
-from hmmkit.formats import ParameterFile, write_parameters
+from hmmkit.formats import ParameterFile
 from hmmkit.jobs import attempt
 from hmmkit.settings import read_settings, to_toml
 from hmmkit.tables import format_table, read_table
@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 SETTINGS, SONGS, FEATURES = "settings.toml", "songs.tsv", "features.tsv"
-_CACHED = re.compile(r"(.*\.[0-9a-f]{16})\.(htk|\w+-[0-9a-f]{12}\.npy)")
 
 
 class Workspace(Experiment):
@@ -106,10 +105,7 @@ class Workspace(Experiment):
         return outcomes
 
     def remove_unused_features(self) -> None:
-        used = {file.path.stem for file in self.features.values()}
-        for path in self.folder.glob("features/*"):
-            if (cached := _CACHED.fullmatch(path.name)) and cached[1] not in used:
-                path.unlink()
+        self._cache.keep_only(self.features.values())
 
     def subset(self, folder: StrPath, names: Collection[str]) -> "Workspace":
         """A workspace that knows only some of the songs, and shares their features with this one."""
@@ -127,12 +123,15 @@ class Workspace(Experiment):
             vars(self).pop(stale, None)
 
     def _extract(self, path: Path) -> Path:
-        features = self.settings.features
-        version = fingerprint(versions_of([path]), str(path), features, self.settings.segments.min_length)
-        file = self / f"features/{path.stem[:40]}.{version[:16]}.htk"
-        if not file.exists():
-            write_parameters(file, Recording(path, self.settings).frames, features.frame_period, features.htk_kind)
-        return file
+        sources = str(path), versions_of([path]), self.settings.segments.min_length
+        file = self._cache.file(path.stem[:40], *sources)
+        if not file.path.exists():
+            self._cache.write(file, Recording(path, self.settings).frames)
+        return file.path
+
+    @property
+    def _cache(self) -> FeatureCache:
+        return FeatureCache(self / "features", self.settings.features)
 
     def _existing(self, name: str) -> Path:
         if not (self / name).exists():

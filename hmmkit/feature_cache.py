@@ -35,6 +35,9 @@ class FeatureCache:
         write_parameters(file.path, frames, self.settings.frame_period, self.settings.htk_kind)
 
     def keep_only(self, files: Iterable[ParameterFile]) -> None:
-        """Remove the cache's other files."""
-        for path in set(self.folder.rglob(f"*.{'[0-9a-f]' * _DIGITS}.htk")) - {file.path for file in files}:
-            path.unlink()
+        """Remove the cache's other files, and whatever was kept beside them as NAME.VERSION.WHAT-KEY.npy."""
+        wanted, version = {file.path.with_suffix("") for file in files}, "[0-9a-f]" * _DIGITS
+        for path in [*self.folder.rglob(f"*.{version}.htk"), *self.folder.rglob(f"*.{version}.*-{version}.npy")]:
+            stem = path.with_suffix("")
+            if (stem if path.suffix == ".htk" else stem.with_suffix("")) not in wanted:
+                path.unlink()

@@ -24,8 +24,10 @@ def locked(folder: StrPath) -> Iterator[Path]:
     except Timeout:
         raise HmmkitError(f"{folder}: another run is working in this folder; wait for it, or use another") from None
     with held:
+        others = {lock.parent for lock in path.glob("*/**/.lock")}  # folders inside that have runs of their own
         for scratch in path.rglob(SCRATCH_PATTERN):
-            scratch.unlink(missing_ok=True)
+            if others.isdisjoint(scratch.parents):
+                scratch.unlink(missing_ok=True)
         yield path
 
 

@@ -97,7 +97,7 @@ def mirex(
     given, outcomes = dict(zip(_CALLS[call].split(), paths, strict=True)), []
     scratch, workers = given["SCRATCH"], replace(workers, jobs=threads or workers.jobs)
     for output in paths[-2:] if "TEST" in given else ():
-        check_output(output, inputs=paths[:-2])
+        check_output(output, inputs=[*paths[:-2], config])
     click.get_current_context().with_resource(locked(scratch))
     if "LIST" in given:
         outcomes += mirex.extract(scratch, given["LIST"], settings_from(config), workers)

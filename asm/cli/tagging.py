@@ -118,13 +118,14 @@ def transcribe(
     """Write songs as strings of acoustic units, with their times."""
     import asm
     from hmmkit.features import find_audio
-    from hmmkit.files import short_names
+    from hmmkit.files import check_output, short_names
     from hmmkit.formats import write_audacity, write_mlf
 
     tagger, paths, outcomes = asm.load(model), find_audio(audio), list[Any]()
     name_of, as_mlf = dict(zip(paths, short_names(paths), strict=True)), Path(output).suffix.lower() == ".mlf"
     if len(starts) not in (0, 1, len(paths)):
         raise click.UsageError("give --start once, or once for each song")
+    check_output(output if as_mlf else Path(output, f"{name_of[paths[0]]}.units.txt"), inputs=[model])
     results = dict(_each(tagger.transcribe, paths, workers, "transcribe", outcomes))
     if not as_mlf:
         for path, labels in results.items():

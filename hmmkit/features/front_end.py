@@ -34,23 +34,24 @@ class FrontEnd:
 
     def file(self, path: StrPath) -> Floats:
         """The features of an audio file, which is read and resampled a block at a time."""
-        return self._whole((block.samples for block in read_blocks(path, self.settings.rate)), f"{path}: ")
+        return self.join((block.samples for block in read_blocks(path, self.settings.rate)), path)
 
     def compute(self, samples: ArrayLike) -> Floats:
         """The features of mono samples at settings.rate: floats with full scale at 1, int16 or int32."""
-        return self._whole([samples])
+        return self.join([samples])
 
     def stream(self) -> "FeatureStream":
         """Start on a recording whose samples will come in pieces."""
         return FeatureStream(self.settings, self._statics)
 
-    def _whole(self, pieces: Iterable[ArrayLike], name: str = "") -> Floats:
+    def join(self, pieces: Iterable[ArrayLike], name: StrPath = "the recording") -> Floats:
+        """The features of samples that come in pieces. `name` is for messages."""
         stream, parts, samples = self.stream(), [], 0
         for piece in pieces:
             samples += np.size(piece)
             if self.settings.frame_count(samples) * self.settings.width * 4 > MAX_FEATURE_BYTES:
                 raise HmmkitError(
-                    f"{name}its features would pass the limit of {MAX_FEATURE_BYTES >> 30} GB; cut it into parts"
+                    f"{name}: its features would pass the limit of {MAX_FEATURE_BYTES >> 30} GB; cut it into parts"
                 )
             parts.append(stream.push(piece))
         return np.concatenate([*parts, stream.finish()])

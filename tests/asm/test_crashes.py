@@ -42,3 +42,27 @@ def test_a_second_run_on_a_folder_is_refused_and_leftovers_go(train, tmp_path):
         assert "another run is working in this folder" in train(tmp_path / "model", "--exp", tmp_path).stderr
         assert half.exists()
     assert train(tmp_path / "model", "--exp", tmp_path).exit_code == 0 and not half.exists()
+
+
+def test_a_run_in_a_folder_inside_is_left_alone(tmp_path):
+    with locked(tmp_path / "inner") as inner:
+        (half := inner / ".0123456789ab.partial.mlf").touch()
+        with locked(tmp_path):
+            assert half.exists()
+
+
+def test_features_of_other_settings_go_with_what_was_kept_beside_them(run, corpus, tmp_path):
+    for config in "reed-lee", "barrington":
+        run(
+            "train",
+            corpus / "tags.tsv",
+            "-o",
+            tmp_path / "model",
+            "--system",
+            "sml",
+            "--config",
+            config,
+            "--exp",
+            tmp_path,
+        )
+        assert sorted(path.suffix for path in (tmp_path / "features").iterdir()) == [".htk"] * 24 + [".npy"] * 24
