@@ -1,6 +1,7 @@
 """A library's table of scores: search it by tags, or for songs like a given one."""
 
 import os
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -124,7 +125,8 @@ def _rows_as_written(table: StrPath) -> tuple[list[str], list[str], Floats] | No
     with suppress(ValueError), warnings.catch_warnings(action="ignore"), Path(table).open(encoding="utf-8-sig") as file:
         converters: dict[int | str, Callable[[str], int]] = {0: paths.__getitem__, 1: tags.__getitem__}
         rows = np.loadtxt(file, delimiter="\t", comments=None, quotechar='"', converters=converters, ndmin=2)
-        if rows.shape[1] == 3 and np.isfinite(rows).all() and all(name == name.strip() for name in (*paths, *tags)):
+        tidy = all(path and path == path.strip() for path in paths) and all(tag and tag == _tidied(tag) for tag in tags)
+        if rows.shape[1] == 3 and np.isfinite(rows).all() and tidy:
             return list(map(unguarded, paths)), list(map(unguarded, tags)), rows
     return None
 
@@ -132,14 +134,18 @@ def _rows_as_written(table: StrPath) -> tuple[list[str], list[str], Floats] | No
 def _rows_in_any_form(table: StrPath) -> tuple[list[str], list[str], Floats]:
     paths, tags = (defaultdict[str, int](count().__next__) for _ in range(2))
     rows = []
-    for number, (line, cells) in enumerate(read_table(table)):
+    for line, cells in read_table(table):
         score = np.nan
         with suppress(ValueError):
             score = float(cells[-1].replace(",", "."))
-        if len(cells) == 3 and abs(score) < np.inf:
-            rows.append((paths[cells[0]], tags[cells[1]], score))
-        elif number or len(cells) != 3:  # the first row may be a header
+        if len(cells) == 3 and all(cells) and abs(score) < np.inf:
+            rows.append((paths[cells[0]], tags[_tidied(cells[1])], score))
+        elif rows:  # titles and a header may come first
             raise HmmkitError(f"{table}:{line}: this is not a path, a tag and a score; make the table with {_MAKE_ONE}")
     if not rows:
-        raise HmmkitError(f"{table}: there are no songs in it; make the table with {_MAKE_ONE}")
+        raise HmmkitError(f"{table}: it has no row of a path, a tag and a score; make the table with {_MAKE_ONE}")
     return list(paths), list(tags), np.array(rows)
+
+
+def _tidied(tag: str) -> str:
+    return unicodedata.normalize("NFC", tag.strip())

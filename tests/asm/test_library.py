@@ -64,15 +64,15 @@ def test_similar_songs_are_the_nearest_in_log_odds(table):
 
 def test_a_spreadsheets_copy_gives_the_same(table, tmp_path):
     rows = [f'"{path}";{tag};{str(score).replace(".", ",")}\r\n' for path, tag, score in ROWS[::-1]]
-    (tmp_path / "saved.csv").write_text("path;tag;score\r\n" + "".join(rows), encoding="utf-8-sig")
+    (tmp_path / "saved.csv").write_text("My music\r\npath;tag;score\r\n" + "".join(rows), encoding="utf-8-sig")
     assert Library(tmp_path / "saved.csv").search("calm drums") == Library(table).search("calm drums")
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no songs"),
-        ("a.ogg\n  0.93  guitar\n", ":1: this is not a path, a tag and a score"),
+        ("a.ogg\t\t0.5\n", "no row of"),
+        ("a.ogg\n  0.93  guitar\n", "no row of a path, a tag and a score"),
         ("a.ogg\tcalm\t0.5\nb.ogg\tcalm\tnan\n", ":2: this is not"),
         (format_table(ROWS[1:]), 'a/lute.ogg has no score for "emotion-calmness"'),
     ],
