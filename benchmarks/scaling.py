@@ -39,15 +39,16 @@ def _train(corpus: Path, model: Path, name: str, *options: object) -> Row:
     return Row(name, f"{seconds:.1f} s, {used:.0f} s of its own CPU time, {peak:.0f} MB, model {digest(model)}")
 
 
-def cores(corpus: Path, folder: Path) -> Iterator[Row]:
-    """One thread, two threads and two Dask workers."""
+def threads(corpus: Path, folder: Path) -> Iterator[Row]:
+    yield _train(corpus, folder / "model", "One thread", "--jobs", 1)
+    yield _train(corpus, folder / "model", "Two threads", "--jobs", 2)
+
+
+def dask(corpus: Path, folder: Path) -> Iterator[Row]:
     from distributed import LocalCluster
 
-    train = partial(_train, corpus, folder / "model")
-    yield train("One thread", "--jobs", 1)
-    yield train("Two threads", "--jobs", 2)
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
-        yield train("Two Dask workers", "--scheduler", cluster.scheduler_address)
+        yield _train(corpus, folder / "model", "Two Dask workers", "--scheduler", cluster.scheduler_address)
 
 
 def copies(corpus: Path, folder: Path) -> Iterator[Row]:
@@ -76,7 +77,7 @@ def tenfold(corpus: Path, folder: Path) -> Iterator[Row]:
 
 
 def long(corpus: Path, folder: Path) -> Iterator[Row]:
-    """Tag three hours as one file, with the model from `cores`."""
+    """Tag three hours as one file, with the model from `threads`."""
     with soundfile.SoundFile(folder / "long.wav", "w", 22050, 1) as file:
         for song in sorted((corpus / "audio").iterdir()):
             file.write(read_audio(song).samples[: 3 * 3600 * 22050 - file.frames].clip(-1, 1))
@@ -105,7 +106,7 @@ def kills(corpus: Path, folder: Path) -> Iterator[Row]:
     yield Row(f"Runs of {seconds:.0f} s, killed at random", f"{same} of {killed} reruns gave the same model")
 
 
-PARTS = {part.__name__: part for part in (cores, copies, tenfold, long, kills)}
+PARTS = {part.__name__: part for part in (threads, dask, copies, tenfold, long, kills)}
 
 
 @click.command()

@@ -1,10 +1,13 @@
 """Workers.map on a Dask cluster whose machines share a folder."""
 
 import logging
+import os
 import pickle
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from itertools import cycle
 from typing import Any
 
 from hmmkit.errors import HmmkitError
@@ -34,14 +37,22 @@ def cluster_map(client: Any, function: Callable[[Any], Any], items: Sequence[Any
     if not client.nthreads():
         log.info("waiting for a Dask worker")
         client.wait_for_workers(1)
-    threads = max(sum(client.nthreads().values()), 1)
+    places = [address for address, count in client.nthreads().items() for _ in range(count)] or [None]
+    threads = len(places)
     size = min(max(len(items) // (_TASKS_A_THREAD * threads), 1), _LARGEST_BATCH)
     # A task and not scattered data, so that the scheduler can make it again when a worker dies.
-    shipped, pending = client.submit(bytes, cloudpickle.dumps(function), pure=False), deque[Any]()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")  # the models must go once, somehow
+        shipped, pending = client.submit(bytes, cloudpickle.dumps(function), pure=False), deque[Any]()
     try:
-        for start in range(0, len(items), size):
+        # Left to itself, the scheduler would give every task to the one worker that already has the function.
+        for start, place in zip(range(0, len(items), size), cycle(places)):
             batch = cloudpickle.dumps(items[start : start + size])
-            pending.append(client.submit(_run, shipped, batch, pure=False, priority=-start))
+            pending.append(
+                client.submit(
+                    _run, shipped, batch, pure=False, priority=-start, workers=place, allow_other_workers=bool(place)
+                )
+            )
             if len(pending) > 3 * threads:
                 yield from _result(pending.popleft())
         while pending:
@@ -79,4 +90,20 @@ def _unpickled(function: bytes) -> Callable[[Any], Any]:
 
     loaded: Callable[[Any], Any] = pickle.loads(function)
     threadpool_limits(1)  # BLAS's sums depend on its number of threads
+    if os.environ.get("MALLOC_TRIM_THRESHOLD_"):
+        _keep_freed_memory()
     return loaded
+
+
+def _keep_freed_memory() -> None:
+    """Dask has glibc return freed memory at once, which halves the speed of work with many temporary arrays.
+
+    These are the thresholds that glibc would otherwise settle on by itself.
+    """
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(mmap_threshold, 32 << 20)
+        mallopt(trim_threshold, 64 << 20)
