@@ -17,7 +17,7 @@ def run() -> Iterator[Row]:
     models, front_end = read_mmf(data_folder() / "htk-workload/models.mmf"), FrontEnd(FEATURES)
     clips = sorted((data_folder() / "music/allmusic-4q/audio").iterdir())[::25]
     workload = Workload(models, loop_graph(models), {clip.stem: front_end.file(clip) for clip in clips})
-    exact, *pruned = sweep(workload, [np.inf, 30, 25, 20, 15])
+    exact, *pruned = sweep(workload, [np.inf, 80, 60, 45, 30])
     for row in exact, *pruned:
         yield Row(
             f"Beam {row.beam:g}, {len(clips)} clips",

@@ -42,6 +42,7 @@ def _plot(path: Path, measurements: Sequence[Measurement]) -> None:
     from hmmkit.drawing import drawing
 
     timed = all(row.changed_frames is not None for row in measurements)
+    speeds = [row.frames_per_second for row in measurements]
     with drawing(6, 4) as figure, replacing(path) as scratch:
         axes = figure.subplots()
         for decoder in dict.fromkeys(row.decoder for row in measurements):
@@ -55,12 +56,14 @@ def _plot(path: Path, measurements: Sequence[Measurement]) -> None:
                 axes.annotate(f"{row.beam:g}", point, (0, 6), textcoords="offset points", ha="center", fontsize=8)
         errors = "Frames labelled otherwise" if timed else "Utterances with other words"
         axes.set(
-            xscale="log",
+            xscale="log" if max(speeds) > 30 * min(speeds) else "linear",
             xlabel="Frames a second (each point shows its beam)",
             ylabel=f"{errors} than by the exact path, %",
         )
         axes.set_yscale("symlog", linthresh=0.01)
         axes.set_ylim(-0.001, 200)
         axes.yaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_major_formatter("{x:,.0f}")
+        axes.xaxis.set_minor_formatter("")
         axes.legend()
         figure.savefig(scratch, dpi=150)
