@@ -3,7 +3,6 @@
 import hashlib
 import os
 import subprocess
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -97,11 +96,10 @@ def kills(corpus: Path, folder: Path) -> Iterator[Row]:
     seconds, expected, same, killed = min(measure(*command)[0] for _ in range(2)), digest(small / "model"), 0, 0
     while killed < KILLS:
         (small / "model").unlink()
-        with subprocess.Popen(list(map(str, command)), stderr=subprocess.DEVNULL) as process:
-            time.sleep(rng.uniform(0, seconds))
-            process.kill()
-        measure(*command)
-        if process.returncode:  # else it had finished
+        try:
+            subprocess.run(list(map(str, command)), stderr=subprocess.DEVNULL, timeout=rng.uniform(0, seconds))
+        except subprocess.TimeoutExpired:  # which has sent SIGKILL
+            measure(*command)
             killed, same = killed + 1, same + (digest(small / "model") == expected)
     yield Row(f"Runs of {seconds:.0f} s, killed at random", f"{same} of {killed} reruns gave the same model")
 
