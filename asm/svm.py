@@ -44,17 +44,13 @@ class Classifiers:
         If the vectors were themselves fitted to these songs, `refit` gives all songs' vectors as fitted to only some.
         Otherwise held-out songs would not score like new ones, and the thresholds would be too low.
         """
-        from sklearn.metrics import roc_auc_score
-        from sklearn.model_selection import GroupKFold
-
-        labels, known, groups, costs = targets.labels, targets.known, targets.groups, sorted(settings.costs)
-        folds = list(GroupKFold(min(settings.folds, len(set(groups)))).split(vectors, groups=groups))
+        labels, known, costs = targets.labels, targets.known, sorted(settings.costs)
+        folds = inner_folds(targets, settings.folds)
         held_out = np.empty((len(costs), *labels.shape))
         results = workers.map(partial(_validate, refit or vectors, targets, costs), folds, "svm")
         for (_, test), scores in zip(folds, results, strict=True):
             held_out[:, test] = scores
-        columns = [(np.flatnonzero(rows), tag) for tag, rows in enumerate(known.T)]
-        auc = np.array([[roc_auc_score(labels[each], scores[each]) for each in columns] for scores in held_out])
+        auc = held_out_auc(held_out, targets)
         # One C for all tags: a tag's own few positives are too noisy a guide.
         best = int(np.argmax(auc.mean(axis=1)))
         log.info("C = %g, with a mean tag AUC of %.3f on the inner folds", costs[best], auc[best].mean())
@@ -70,6 +66,22 @@ class Classifiers:
 
     def scores(self, vector: Floats) -> Floats:
         return np.einsum("td,d->t", self.weights, vector) + self.biases
+
+
+def inner_folds(targets: Targets, count: int) -> list[tuple[Ints, Ints]]:
+    """Training and held-out songs, with no artist on both sides. There are no more folds than artists."""
+    from sklearn.model_selection import GroupKFold
+
+    groups = targets.groups
+    return list(GroupKFold(min(count, len(set(groups)))).split(groups, groups=groups))
+
+
+def held_out_auc(candidates: Floats, targets: Targets) -> Floats:
+    """From scores (candidates, songs, tags), each tag's AUC over the songs that are labelled for it."""
+    from sklearn.metrics import roc_auc_score
+
+    labels, columns = targets.labels, [(np.flatnonzero(rows), tag) for tag, rows in enumerate(targets.known.T)]
+    return np.array([[roc_auc_score(labels[each], scores[each]) for each in columns] for scores in candidates])
 
 
 def fit_svms(vectors: Floats, labels: Bools, cost: float, known: Bools | None = None) -> tuple[Floats, Floats]:

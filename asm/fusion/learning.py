@@ -9,7 +9,7 @@ import numpy as np
 from asm.calibration import calibrate
 from asm.corpus import Targets
 from asm.settings import FusionSettings
-from asm.svm import fit_svms
+from asm.svm import fit_svms, held_out_auc, inner_folds
 from asm.tagger import break_even
 from hmmkit import Workers
 from hmmkit.arrays import Bools, Floats, Ints
@@ -29,18 +29,13 @@ class Learnt(NamedTuple):
 
 def learn(vectors: Floats, targets: Targets, settings: FusionSettings, workers: Workers) -> Learnt:
     """The amount of sharing, the calibration and the thresholds all come from folds that part the artists."""
-    from sklearn.metrics import roc_auc_score
-    from sklearn.model_selection import GroupKFold
-
-    labels, known, groups = targets.labels, targets.known, targets.groups
-    folds = list(GroupKFold(min(settings.folds, len(set(groups)))).split(vectors, groups=groups))
+    labels, known, folds = targets.labels, targets.known, inner_folds(targets, settings.folds)
     subsets = [np.arange(len(vectors)), *(train for train, _ in folds)]
     whole, *parts = workers.map(partial(_fit_shared, vectors, targets, settings), subsets, "svm")
     held_out = np.empty((len(settings.sharing), *labels.shape))
     for (_, test), (weights, centre) in zip(folds, parts, strict=True):
         held_out[:, test] = (vectors[test] - centre) @ weights.swapaxes(1, 2)
-    columns = [(np.flatnonzero(rows), tag) for tag, rows in enumerate(known.T)]
-    auc = np.array([[roc_auc_score(labels[each], scores[each]) for each in columns] for scores in held_out])
+    auc = held_out_auc(held_out, targets)
     best = int(np.argmax(auc.mean(axis=1)))
     log.info("sharing = %g, with a mean tag AUC of %.3f on the inner folds", settings.sharing[best], auc[best].mean())
 

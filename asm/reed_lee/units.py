@@ -15,6 +15,7 @@ from asm.settings import SegmentSettings, Settings, UnitSettings
 from hmmkit import HmmkitError, Workers
 from hmmkit.arrays import Floats, Ints, ranges
 from hmmkit.formats import Label
+from hmmkit.jobs import one_blas_thread
 from hmmkit.models import ModelSet, left_to_right, split
 from hmmkit.training import Accumulator, Utterance, fit_to_alignments, flat_start, reestimate
 
@@ -41,11 +42,10 @@ def quantise(features: Features, segments: Transcripts, settings: Settings) -> d
     """Name each segment after the k-means cluster of its centroid."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
-    from threadpoolctl import threadpool_limits
 
     centroids = np.concatenate([_centroids(name, features[name], segments[name], settings) for name in segments])
     means = KMeans(min(settings.units.count, len(centroids)), random_state=settings.seed)
-    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with one_blas_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         used, clusters = np.unique(means.fit_predict(centroids), return_inverse=True)
     if len(used) < settings.units.count:
         log.warning("%d segments give only %d of %d units", len(centroids), len(used), settings.units.count)
