@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from asm.evaluation.metrics import top
 from asm.recording import Recording
 from asm.settings import Settings
 from asm.tagger import Tagger, break_even
@@ -54,8 +55,7 @@ class HierarchyTagger(Tagger):
         if self._is_ratio:
             return super().decide(scores)
         # Barrington's rule: each tag goes to the same share of the test songs as had it in training.
-        ranks = np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0)
-        return ranks < np.rint(self.frequencies * len(scores))
+        return top(scores, np.rint(self.frequencies * len(scores)))
 
     @property
     def _is_ratio(self) -> bool:
@@ -64,16 +64,14 @@ class HierarchyTagger(Tagger):
     def _scores(self, frames: Floats) -> Floats:
         # The mean over frames: the paper's product would give one tag all the probability, and tie the rest.
         blocks = np.split(frames, range(_BLOCK_FRAMES, len(frames), _BLOCK_FRAMES))
-        means = np.sum([log_likelihoods(self.mixtures, block).sum(axis=0, dtype=float) for block in blocks], 0) / len(
-            frames
-        )
+        sums = [log_likelihoods(self.mixtures, block).sum(axis=0, dtype=float) for block in blocks]
+        means = np.sum(sums, axis=0) / len(frames)
         if self._is_ratio:
             return (means[: len(self.tags)] - means[len(self.tags) :] - self.norms[0]) / self.norms[1]
         return means - np.logaddexp.reduce(means)
 
     @classmethod
     def _fit(cls, workspace: "Workspace", workers: Workers) -> Self:
-
         settings, targets = workspace.settings, workspace.targets
         weights = [
             *targets.weights.T,

@@ -110,8 +110,7 @@ class Settings:
     lsa: LsaSettings = field(default_factory=LsaSettings)
     svm: SvmSettings = field(default_factory=SvmSettings)
     sml: SmlSettings = field(default_factory=SmlSettings)
-    # Steps compare settings by their repr, and no other system's depend on these.
-    fusion: FusionSettings = field(default_factory=FusionSettings, repr=False)
+    fusion: FusionSettings = field(default_factory=FusionSettings)
 
     def __post_init__(self) -> None:
         require_range(self, "seed", low=0, high=2**32 - 1)

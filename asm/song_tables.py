@@ -19,13 +19,14 @@ _KIND_TITLE = re.compile(r"(genre|mood|emotion|style|instrument|keyword)s?.?\d*|
 _WEIGHT_TITLE = re.compile(r"weights?|score|value|strength|relevance|confidence|count|votes")
 _ARTIST_TITLE = re.compile(r"(artist|performer|band)s?(.?name)?")
 _NAME_TITLE = re.compile(r"((song|track).?)?(title|name)|album")
-_OTHER_TITLE = re.compile(r"|(.*[ _-])?(id|index|no\.?|number|fold|split|year|duration)|#|unnamed.*")
+_OTHER_TITLE = re.compile(r"|(.*[ _-])?(id|index|no\.?|number|fold|split|year|duration|bpm)|#|unnamed.*")
 _MARKS = {"": 0.0, "false": 0.0, "no": 0.0, "n": 0.0, "true": 1.0, "yes": 1.0, "y": 1.0, "x": 1.0}
 _NUMBER = re.compile(r"(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _SEPARATORS = re.compile(r"[,;|]")
 _QUOTED = re.compile(r"""^(['"])(.*)\1$""")
 _AUDIO_NAME = re.compile(rf"[^\s*]({'|'.join(map(re.escape, AUDIO_SUFFIXES))})\b", re.IGNORECASE)
 _FILE_NAME = re.compile(r".+\.\w{1,4}")
+_FEW_NAMES = 4
 
 
 class Entry(NamedTuple):
@@ -64,6 +65,16 @@ class _Table(NamedTuple):
         cells = Counter(filter(None, self.column(index)))
         marks = sum(n for cell, n in cells.items() if (v := _number(cell.lstrip("-?"))) is not None and v <= 1)
         return marks > 0 and (marks == cells.total() or marks > share * cells.total())
+
+    def holds_numbers(self, index: int) -> bool:
+        return all(_NUMBER.fullmatch(cell.lstrip("-")) for cell in self.column(index) if cell)
+
+    def holds_names(self, index: int) -> bool:
+        """Whether a column looks like artists or titles: nearly full, of many values that no other column has."""
+        cells = [cell.casefold() for cell in self.column(index)]
+        elsewhere = {cell.casefold() for row in self.rows for cell in row.cells[:index] + row.cells[index + 1 :]}
+        own = [cell for cell in cells if cell and cell not in elsewhere]
+        return len(own) >= 0.9 * len(cells) and len(set(own)) > max(len(cells) ** 0.5, _FEW_NAMES)
 
     def varies_within_a_song(self, index: int) -> bool:
         return len({(row.path, row.cells[index]) for row in self.rows}) > len({row.path for row in self.rows})
@@ -190,7 +201,17 @@ def _matrix_columns(table: _Table) -> list[int]:
             f'{table.source}: the tags could be in "{table.titles[min(kinds)]}" or in the columns of 0 to 1, such as '
             f'"{table.titles[columns[0]]}"; call that first column "tag", or remove it'
         )
-    return [] if len(columns) == 1 and (kinds or len(words) == 1) else columns
+    # Counts or ratings beside the marks may be meant as tags too.
+    numbers = sorted(filter(table.holds_numbers, words - kinds))
+    if len(columns) == 1 and (kinds or (len(words) == 1 and (not numbers or columns == table.titled(_WEIGHT_TITLE)))):
+        return []
+    for column in numbers if columns else ():
+        row = next(row for row in table.rows if (_number(row.cells[column].lstrip("-")) or 0) > 1)
+        raise HmmkitError(
+            f'{row.place}: the column "{table.titles[column]}" has {row.cells[column]}, but a tag of a matrix needs '
+            "weights from 0 to 1; scale that column, or remove it"
+        )
+    return columns
 
 
 def _matrix_entries(table: _Table, columns: list[int]) -> Iterator[Entry]:
@@ -213,12 +234,16 @@ def _tag_columns(table: _Table) -> tuple[list[int], list[int]]:
         return named + [column for column in more if column not in weights], weights
     if len(columns) < 2:
         return columns, []
-    if len(columns) == 2 and (
-        columns[1] in marks or all(_NUMBER.fullmatch(cell.lstrip("-")) for cell in table.column(columns[1]) if cell)
-    ):
+    if len(columns) == 2 and (columns[1] in marks or table.holds_numbers(columns[1])):
         if weights or columns[1] in marks:
             return columns[:1], columns[1:]
     elif table.titles is None and not table.repeats_songs and not marks:
+        for column in filter(table.holds_names, columns):
+            row = next(row for row in table.rows if row.cells[column])
+            raise HmmkitError(
+                f'{row.place}: the column of "{row.cells[column]}" could be tags, or artists or titles, since its many '
+                'values are in no other column; add a header such as "path", "artist", "tag"'
+            )
         return columns, []
     place = next(row.place for row in table.rows if row.cells[columns[1]])
     raise HmmkitError(f'{place}: it is not clear what the columns are; add a header such as "path", "tag", "weight"')

@@ -13,37 +13,34 @@ from asm.recording import Recording
 from asm.settings import Settings
 from asm.tagger import Tagger
 from hmmkit import HmmkitError, Outcome, Workers
-from hmmkit.experiment import Experiment, Step, fingerprint, versions_of
+from hmmkit.experiment import ConfiguredExperiment, Step, fingerprint, versions_of
 from hmmkit.feature_cache import FeatureCache
 from hmmkit.files import StrPath
 from hmmkit.formats import ParameterFile
 from hmmkit.jobs import attempt
-from hmmkit.settings import read_settings, to_toml
 from hmmkit.tables import format_table, read_table
 
 log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
-SETTINGS, SONGS, FEATURES = "settings.toml", "songs.tsv", "features.tsv"
+SONGS, FEATURES = "songs.tsv", "features.tsv"
 
 
-class Workspace(Experiment):
+class Workspace(ConfiguredExperiment[Settings]):
     """Each of these is read from its file when it is first wanted, so that the user's edits count."""
 
-    @cached_property
-    def settings(self) -> Settings:
-        return read_settings(self._existing(SETTINGS), Settings())
+    defaults, first_command = Settings(), "asm stage features --tags TAGS --exp DIR"
 
     @cached_property
     def features(self) -> dict[str, ParameterFile]:
         """From rows of name and feature file."""
-        return {cells[0]: ParameterFile(self / cells[-1]) for _, cells in read_table(self._existing(FEATURES))}
+        return {cells[0]: ParameterFile(self / cells[-1]) for _, cells in read_table(self.existing(FEATURES))}
 
     @cached_property
     def songs(self) -> list[Song]:
         """In the order of `features`. From rows of name, audio file, artist, and pairs of tag and weight or ?."""
-        path, songs = self._existing(SONGS), {}
+        path, songs = self.existing(SONGS), {}
         for line, cells in read_table(path):
             name, audio, artist, *pairs = cells + [""] * (3 - len(cells))
             try:
@@ -66,10 +63,6 @@ class Workspace(Experiment):
     def features_version(self) -> str:
         """Changes when a feature file does."""
         return fingerprint(list(self.features), versions_of(file.path for file in self.features.values()))
-
-    def configure(self, settings: Settings) -> None:
-        self.put(SETTINGS, to_toml(settings))
-        vars(self).pop("settings", None)
 
     def recording(self, song: Song) -> Recording:
         return Recording(song.path, self.settings, self.features[song.name].path)
@@ -119,8 +112,7 @@ class Workspace(Experiment):
         rows = ([s.name, str(s.path), s.artist, *chain(*pairs)] for (s, _), pairs in zip(songs, labels, strict=True))
         self.put(SONGS, format_table(rows))
         self.put(FEATURES, format_table([song.name, os.path.relpath(file, self.folder)] for song, file in songs))
-        for stale in "songs", "targets", "features", "features_version":
-            vars(self).pop(stale, None)
+        self.forget("songs", "targets", "features", "features_version")
 
     def _extract(self, path: Path) -> Path:
         sources = str(path), versions_of([path]), self.settings.segments.min_length
@@ -132,8 +124,3 @@ class Workspace(Experiment):
     @property
     def _cache(self) -> FeatureCache:
         return FeatureCache(self / "features", self.settings.features)
-
-    def _existing(self, name: str) -> Path:
-        if not (self / name).exists():
-            raise HmmkitError(f"{self / name}: not there yet; first run `asm stage features --tags TAGS --exp DIR`")
-        return self / name

@@ -22,17 +22,7 @@ _UNSAFE = re.compile(r"[%\\:\0]|(?<![^/])[./]|/$")
 def read_text(path: StrPath) -> str:
     """A text file as editors and Excel save it: UTF-8, UTF-16 or Western. Its line ends become newlines."""
     content = Path(path).read_bytes()
-    if content.isascii():  # nearly always, and ftfy takes a tenth of a second to import
-        text = content.decode()
-    else:
-        from ftfy import guess_bytes
-
-        try:
-            text, encoding = guess_bytes(content)
-        except UnicodeDecodeError:
-            raise HmmkitError(f"{path}: this UTF-16 text is cut short or damaged; save it again, as UTF-8") from None
-        if not encoding.startswith("utf"):
-            log.warning("%s: not UTF-8, so read as Western European text; if it is not, save it as UTF-8", path)
+    text = content.decode() if content.isascii() else _decoded(path, content)
     if (position := text.find("\0")) >= 0:
         line = text.count("\n", 0, position) + 1
         raise HmmkitError(f"{path}:{line}: this is not plain text; save the file as UTF-8 text or CSV")
@@ -109,6 +99,25 @@ def path_for(folder: Path, name: str, suffix: str) -> Path:
     'out/%2E./ann/take 1.txt'
     """
     return folder / (_UNSAFE.sub(lambda match: f"%{ord(match[0]):02X}", name) + suffix)
+
+
+def _decoded(path: StrPath, content: bytes) -> str:
+    from ftfy import guess_bytes  # slow to import, and seldom needed
+    from ftfy.badness import is_bad
+
+    try:
+        text, encoding = guess_bytes(content)
+    except UnicodeDecodeError:
+        raise HmmkitError(f"{path}: this UTF-16 text is cut short or damaged; save it again, as UTF-8") from None
+    if not encoding.startswith("utf"):
+        for number, line in enumerate(content.splitlines(), 1):
+            if not line.decode(errors="ignore").isascii() and is_bad(line.decode(encoding)):
+                raise HmmkitError(
+                    f"{path}:{number}: this line looks like UTF-8, but other parts of the file are not, so no one "
+                    "encoding reads it all; save it all as UTF-8"
+                )
+        log.warning("%s: not UTF-8, so read as Western European text; if it is not, save it as UTF-8", path)
+    return text
 
 
 def _refuse_folder(path: StrPath) -> None:

@@ -120,18 +120,27 @@ def transcribe(
     from hmmkit.features import find_audio
     from hmmkit.files import check_output, short_names
     from hmmkit.formats import write_audacity, write_mlf
+    from hmmkit.guarded_folder import GuardedFolder
 
-    tagger, paths, outcomes = asm.load(model), find_audio(audio), list[Any]()
+    tagger, paths, outcomes = asm.load(model), list(dict.fromkeys(find_audio(audio))), list[Any]()
     name_of, as_mlf = dict(zip(paths, short_names(paths), strict=True)), Path(output).suffix.lower() == ".mlf"
     if len(starts) not in (0, 1, len(paths)):
         raise click.UsageError("give --start once, or once for each song")
-    check_output(output if as_mlf else Path(output, f"{name_of[paths[0]]}.units.txt"), inputs=[model])
-    results = dict(_each(tagger.transcribe, paths, workers, "transcribe", outcomes))
-    if not as_mlf:
-        for path, labels in results.items():
-            write_audacity(Path(output, f"{name_of[path]}.units.txt"), labels)
-    elif results:
-        write_mlf(output, {name_of[path]: labels for path, labels in results.items()}, extension="rec")
+    if as_mlf:
+        check_output(output, inputs=[model])
+        results = dict(_each(tagger.transcribe, paths, workers, "transcribe", outcomes))
+        if results:
+            write_mlf(output, {name_of[path]: labels for path, labels in results.items()}, extension="rec")
+    else:
+        folder, unwritten = GuardedFolder(output), {path: f"{name}.units.txt" for path, name in name_of.items()}
+        folder.check(list(unwritten.values()))
+        results = {}
+        for path, labels in _each(tagger.transcribe, paths, workers, "transcribe", outcomes):
+            folder.keep(unwritten.pop(path), labels, partial(write_audacity, labels=labels))
+            if plot:
+                results[path] = labels
+        for name in unwritten.values():
+            folder.withdraw(name)
     if plot:
         from asm.unit_plots import Clip, write_plots
 

@@ -84,14 +84,14 @@ def stage(
     from asm.corpus import read_corpus
     from asm.settings import settings_from
     from asm.training import run_stage
-    from asm.workspace import SETTINGS, Workspace
+    from asm.workspace import Workspace
     from hmmkit.work_folders import locked
 
     if (name == "features") != bool(tags) or (artists and not tags):
         raise click.UsageError("the features stage needs --tags, and only it takes --tags and --artists")
     workspace = Workspace(click.get_current_context().with_resource(locked(exp)))
     songs = read_corpus(tags, artists) if tags else []
-    if config or (songs and not (workspace / SETTINGS).exists()):
+    if config or (songs and not workspace.is_configured):
         workspace.configure(settings_from(config))
     if songs:
         outcomes = workspace.extract_features(songs, workers)

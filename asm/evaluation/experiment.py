@@ -18,14 +18,14 @@ from asm.settings import Settings, settings_from
 from asm.systems import CONTROLS, SYSTEMS, tagger_class
 from asm.workspace import Workspace
 from hmmkit import HmmkitError, Outcome, Workers
-from hmmkit.experiment import Experiment
 from hmmkit.files import StrPath
+from hmmkit.guarded_folder import GuardedFolder
 from hmmkit.tables import format_table
 from hmmkit.work_folders import locked
 
 log = logging.getLogger(__name__)
 
-REPORT, SUSPECTS = "report.html", "suspects.tsv"
+REPORT, SUSPECTS, FOLDS, RESULTS = "report.html", "suspects.tsv", "folds.tsv", "results.json"
 
 
 class Plan(NamedTuple):
@@ -70,6 +70,8 @@ def run(
         log.warning("with no artist list, an artist may be on both sides of a fold: the figures will be optimistic")
     fold_of = assign_folds(songs, plan.folds)
     testable(songs, fold_of)  # fails now, and not after the features
+    files, score_files = GuardedFolder(output), {system: f"scores.{system}.tsv" for system in SYSTEMS | CONTROLS}
+    files.check([REPORT, SUSPECTS, FOLDS, RESULTS, *map(score_files.__getitem__, systems)])
 
     with locked(output):
         workspace = Workspace(output / "work")
@@ -87,7 +89,7 @@ def run(
             protocol | {"failed": failures, "left_out": targets.left_out} | measure(targets, predictions, plan.words)
         )
         doubtful = suspects(targets, predictions[systems[0]].scores, [listed_as[song.name] for song in songs])
-        files, results["suspects"] = Experiment(output), doubtful
+        results["suspects"] = doubtful
         files.put(SUSPECTS, format_table((each["path"], each["tag"], round(each["doubt"], 1)) for each in doubtful))
         folds = np.array([fold_of[song.name] for song in songs])
         for system, (scores, _) in predictions.items():
@@ -96,8 +98,10 @@ def run(
             table = (
                 (listed_as[song.name], *pair) for song, row in rows for pair in zip(targets.tags, row, strict=True)
             )
-            files.put(f"scores.{system}.tsv", format_table(table))
-        files.put("folds.tsv", format_table((listed_as[song.name], fold_of[song.name]) for song in songs))
-        files.put("results.json", json.dumps(results, indent=1) + "\n")
+            files.put(score_files.pop(system), format_table(table))
+        for name in score_files.values():
+            files.withdraw(name)
+        files.put(FOLDS, format_table((listed_as[song.name], fold_of[song.name]) for song in songs))
+        files.put(RESULTS, json.dumps(results, indent=1) + "\n")
         files.put(REPORT, render(results, targets, predictions))
     return results, outcomes

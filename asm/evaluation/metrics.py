@@ -71,7 +71,7 @@ def auc_within_folds(scores: Floats, labels: Bools, folds: Ints) -> float:
     return float(np.mean((wins[pairs > 0] / pairs[pairs > 0]) if pairs.any() else 0.5))
 
 
-def top(scores: Floats, count: int) -> Bools:
+def top(scores: Floats, count: int | Floats) -> Bools:
     """Marks the `count` best of each column. Of equal scores, the earlier is the better."""
     return np.argsort(np.argsort(-scores, axis=0, kind="stable"), axis=0) < count
 

@@ -50,7 +50,7 @@ def steps(workspace: Workspace, workers: Workers) -> list[Step]:
         *TokenizerStages(workspace, workers).steps(),
         count,
         Step("fusion.views", inputs, viewing, [VIEWS], partial(_views, workspace, workers, *inputs)),
-        Step("fusion.svm", [VIEWS, SONGS], (settings, settings.fusion), results, partial(_svm, workspace, workers)),
+        Step("fusion.svm", [VIEWS, SONGS], settings, results, partial(_svm, workspace, workers)),
     ]
 
 

@@ -46,12 +46,8 @@ class FusionTagger(Tagger):
     def __post_init__(self) -> None:
         super().__post_init__()
         tags = len(self.tags)
-        if (*self.weights.shape, *self.biases.shape, len(self.records)) != (
-            tags,
-            len(self.landmarks.songs),
-            tags,
-            tags,
-        ):
+        shapes = self.weights.shape, self.biases.shape, len(self.records)
+        if shapes != ((tags, len(self.landmarks.songs)), (tags,), tags):
             raise HmmkitError("the tagger's weights were not made for its tags and landmarks")
         if not all(0 < each.songs < each.labelled and 0 <= each.auc <= 1 for each in self.records):
             raise HmmkitError("a tag's record of validation is impossible")

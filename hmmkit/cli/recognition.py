@@ -120,8 +120,8 @@ def align(
     recordings = read_corpus(data, transcribed=True, run_commands=run_commands, faults=faults)
     folder = AlignmentFolder(output, recordings)
     outcomes = aligner.align_all(recordings, workers, faults)
-    if alignments := _reported(outcomes):
-        folder.write(alignments)
+    folder.write(alignments := _reported(outcomes))
+    if alignments:
         worst = ", ".join(f"{each.recording.name} ({each.misfit:.1f})" for each in worst_first(alignments)[:3])
         click.echo(f"wrote {output}; the worst fits: {worst}", err=True)
     finish(outcomes)

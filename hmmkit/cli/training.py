@@ -86,13 +86,13 @@ def stage(
     """
     from hmmkit.speech.stages import Stages
     from hmmkit.speech.training import settings_from
-    from hmmkit.speech.workspace import SETTINGS, Workspace, read_training_data
+    from hmmkit.speech.workspace import Workspace, read_training_data
     from hmmkit.work_folders import locked
 
     if ("features" in names) != bool(data) or (lexicon and not data):
         raise click.UsageError("the features stage needs --data, and only it takes --data and --lexicon")
     workspace = Workspace(click.get_current_context().with_resource(locked(exp)))
-    settings = settings_from(config or (workspace.settings if (workspace / SETTINGS).exists() else None), **units)
+    settings = settings_from(config or (workspace.settings if workspace.is_configured else None), **units)
     corpus = read_training_data(data, lexicon, settings, run_commands) if data else None
     outcomes = workspace.prepare(corpus, settings, workers) if corpus else []
     if not corpus and settings != workspace.settings:

@@ -6,10 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from hmmkit.errors import HmmkitError, all_of
-from hmmkit.experiment import Experiment, Step
-from hmmkit.files import StrPath, check_output, path_for
+from hmmkit.files import StrPath, path_for
 from hmmkit.formats import Label, format_ctm, format_kaldi_table, write_textgrid
+from hmmkit.guarded_folder import GuardedFolder
 from hmmkit.speech.aligner import Alignment
 from hmmkit.speech.corpus import Recording
 from hmmkit.speech.recogniser import Transcript
@@ -17,7 +16,7 @@ from hmmkit.tables import format_table
 
 Format = Literal["text", "ctm", "json"]
 
-WORDS, PHONES, JSON, WORST = "words.ctm", "phones.ctm", "alignments.json", "worst.tsv"
+_SUMMARIES = WORDS, PHONES, JSON, WORST = "words.ctm", "phones.ctm", "alignments.json", "worst.tsv"
 
 
 def format_transcripts(transcripts: Sequence[Transcript], form: Format = "text") -> str:
@@ -42,20 +41,28 @@ class AlignmentFolder:
 
     def __init__(self, folder: StrPath, recordings: Iterable[Recording]) -> None:
         """Refuses at once if a file is in the way."""
-        self._files = files = Experiment(folder)
-        check_output(files / JSON)
-        names = [WORDS, PHONES, JSON, WORST, *dict.fromkeys(map(_textgrid_name, recordings))]
-        if strangers := [name for name in names if (files / name).exists() and not files.has_run(name)]:
-            reason = "this was not written by an alignment; move it or use another folder"
-            raise HmmkitError(all_of([f"{files / name}: {reason}" for name in strangers], 5))
+        self._files, self._grids = GuardedFolder(folder), list(dict.fromkeys(map(_textgrid_name, recordings)))
+        self._files.check([*_SUMMARIES, *self._grids])
 
     def write(self, alignments: Sequence[Alignment]) -> None:
-        files, grids = self._files, dict[str, list[Alignment]]()
+        """Write the files. Where a source now has no alignment, an earlier run's TextGrid is renamed."""
+        files, grids = self._files, {name: list[Alignment]() for name in self._grids}
         for alignment in alignments:
             grids.setdefault(_textgrid_name(alignment.recording), []).append(alignment)
         for name, parts in grids.items():
-            content = _tiers(parts), parts[0].duration
-            files.keep(Step(name, [], content, [name], partial(write_textgrid, files / name, *content)))
+            if parts:
+                tiers, duration = _tiers(parts), parts[0].duration
+                files.keep(name, (tiers, duration), partial(write_textgrid, tiers=tiers, duration=duration))
+            else:
+                files.withdraw(name)
+        if alignments:
+            self._summarise(alignments)
+        else:
+            for name in _SUMMARIES:
+                files.withdraw(name)
+
+    def _summarise(self, alignments: Sequence[Alignment]) -> None:
+        files = self._files
         for name, level in (WORDS, "words"), (PHONES, "phones"):
             files.put(name, _ctm((each.recording, _unscored(getattr(each, level))) for each in alignments))
         files.put(JSON, _json(map(_alignment_fields, alignments)))

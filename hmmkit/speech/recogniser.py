@@ -70,7 +70,8 @@ class Recogniser:
         lattices: StrPath | None = None,
     ) -> None:
         self.model, network = _with_language(model, model.ngram if language is None else language)
-        self._confidences, self._nbest, self._rescore, self._lattices = confidences, nbest, rescore, lattices
+        self._confidences, self._nbest, self._rescore = confidences, nbest, rescore
+        self._lattices = Path(lattices).absolute() if lattices else None  # for a cluster's workers
         self._front_end = FrontEnd(model.settings.features)
         self._adapter = Adapter(self.model, network.vocabulary)
         self._graph = self._adapter.compiler.graph(network)
@@ -102,7 +103,14 @@ class Recogniser:
     ) -> list[Outcome[Transcript]]:
         """Recognise a corpus, adapting to each of its speakers that is not among `speakers`."""
         work = partial(self._decode_speaker, speakers or {})
-        return map_speakers(work, recordings, self.model.settings.features, workers or Workers(), "decode")
+        outcomes = map_speakers(work, recordings, self.model.settings.features, workers or Workers(), "decode")
+        for outcome in outcomes:
+            if outcome.status == "failed" and (stale := self._lattice_file(outcome.name)):
+                stale.unlink(missing_ok=True)
+        return outcomes
+
+    def _lattice_file(self, name: str) -> Path | None:
+        return path_for(self._lattices, name, ".lat") if self._lattices else None
 
     def _decode_speaker(
         self, speakers: Mapping[str, Speaker], workers: Workers, speech: list[Heard]
@@ -149,9 +157,8 @@ class Recogniser:
                 words, score = best[0].words, best[0].score
             confidences = lattice.confidences(words)
             alternatives = [(" ".join(word.name for word in each.words), each.score) for each in best[: self._nbest]]
-            if self._lattices:
-                name = heard.recording.name
-                lattice.write(path_for(Path(self._lattices), name, ".lat"), features.frame_period, name)
+            if file := self._lattice_file(heard.recording.name):
+                lattice.write(file, features.frame_period, heard.recording.name)
         labels = [heard.label(features, *word[:3], sure) for word, sure in zip(words, confidences, strict=True)]
         return Transcript(heard.recording, labels, score, alternatives, path.retried)
 

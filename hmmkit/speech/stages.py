@@ -10,7 +10,7 @@ import numpy as np
 from hmmkit import formats
 from hmmkit.archive import reading_archive, write_archive
 from hmmkit.errors import HmmkitError, closest
-from hmmkit.experiment import Step, versions_of
+from hmmkit.experiment import SETTINGS, Step, versions_of
 from hmmkit.files import replacing, write_text
 from hmmkit.jobs import Outcome, Workers
 from hmmkit.language import estimate_ngram
@@ -19,7 +19,7 @@ from hmmkit.speech.acoustics import Take, Trainer, through
 from hmmkit.speech.frames import Frames, Spread, spread_out
 from hmmkit.speech.model import SpeechModel
 from hmmkit.speech.spelling import SILENCE, Speller, spoken_words
-from hmmkit.speech.workspace import LEXICON, SETTINGS, UTTERANCES, Workspace
+from hmmkit.speech.workspace import LEXICON, UTTERANCES, Workspace
 from hmmkit.tables import format_table, read_table
 
 log = logging.getLogger(__name__)

@@ -4,17 +4,15 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError, all_of, some_of
-from hmmkit.experiment import Experiment, Step, fingerprint, versions_of
+from hmmkit.experiment import SETTINGS, ConfiguredExperiment, fingerprint, versions_of
 from hmmkit.feature_cache import FeatureCache
 from hmmkit.files import StrPath
 from hmmkit.formats import ParameterFile, read_lexicon, read_questions, write_lexicon
 from hmmkit.jobs import Outcome, Workers
 from hmmkit.language import Lexicon
-from hmmkit.settings import read_settings, to_toml
 from hmmkit.speech.corpus import Recording, read_corpus
 from hmmkit.speech.extraction import Extracted, extract, usual_rate
 from hmmkit.speech.settings import Settings
@@ -24,7 +22,7 @@ from hmmkit.tables import format_table, read_table
 
 log = logging.getLogger(__name__)
 
-SETTINGS, LEXICON, UTTERANCES = "settings.toml", "lexicon.txt", "utterances.tsv"
+LEXICON, UTTERANCES = "lexicon.txt", "utterances.tsv"
 
 
 class TrainingData(NamedTuple):
@@ -83,21 +81,19 @@ def _sayable(lexicon: Lexicon, phones: set[str]) -> Lexicon:
     return Lexicon(kept)
 
 
-class Workspace(Experiment):
+class Workspace(ConfiguredExperiment[Settings]):
     """Each of these is read from its file when it is first wanted, so that the user's edits count."""
 
-    @cached_property
-    def settings(self) -> Settings:
-        return read_settings(self._existing(SETTINGS), Settings())
+    defaults, first_command = Settings(), "hmmkit stage features --data DATA --exp DIR"
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        return with_our_silences(read_lexicon(self._existing(LEXICON), numbered_variants=False))
+        return with_our_silences(read_lexicon(self.existing(LEXICON), numbered_variants=False))
 
     @cached_property
     def rows(self) -> list[Row]:
         rows = []
-        for line, cells in read_table(path := self._existing(UTTERANCES)):
+        for line, cells in read_table(path := self.existing(UTTERANCES)):
             if len(cells) < 3:
                 raise HmmkitError(f"{path}:{line}: a name, a speaker and a feature file are needed before the words")
             rows.append(Row(cells[0], cells[1], ParameterFile(self / cells[2]), " ".join(cells[3:]).split()))
@@ -107,10 +103,6 @@ class Workspace(Experiment):
     def features_version(self) -> str:
         """Changes when a feature file does."""
         return fingerprint(versions_of(row.file.path for row in self.rows))
-
-    def configure(self, settings: Settings) -> None:
-        self.put(SETTINGS, to_toml(settings))
-        vars(self).pop("settings", None)
 
     def reconfigure(self, settings: Settings) -> None:
         """Take new settings for the stages after the features."""
@@ -135,17 +127,9 @@ class Workspace(Experiment):
         cache.keep_only(row.file for row in rows)
         cells = ([*row[:2], row.file.path.relative_to(self.folder).as_posix(), " ".join(row.words)] for row in rows)
         self.put(UTTERANCES, format_table(cells))
-        self.keep(
-            Step("lexicon", [], data.lexicon.entries, [LEXICON], lambda: write_lexicon(self / LEXICON, data.lexicon))
-        )
-        for stale in "lexicon", "rows", "features_version":
-            vars(self).pop(stale, None)
+        self.keep(LEXICON, data.lexicon.entries, lambda path: write_lexicon(path, data.lexicon))
+        self.forget("lexicon", "rows", "features_version")
         return list(outcomes.values())
-
-    def _existing(self, name: str) -> Path:
-        if not (self / name).exists():
-            raise HmmkitError(f"{self / name}: not there yet; first run `hmmkit stage features --data DATA --exp DIR`")
-        return self / name
 
 
 def _suited(settings: Settings, recordings: Sequence[Recording]) -> Settings:

@@ -141,3 +141,20 @@ def test_two_songs_are_plotted_alone_and_together(run, model, corpus, tmp_path):
         "before the plot's start"
         in run("transcribe", "-m", model, *songs, "-o", tmp_path, "--plot", "--start", 9).stderr
     )
+
+
+def test_corrected_labels_are_never_lost_and_old_ones_do_not_pass_for_new(run, model, corpus, tmp_path):
+    song, labels = tmp_path / "song.wav", tmp_path / "out/song.units.txt"
+    shutil.copy(corpus / "new/low-up.wav", song)
+    command = "transcribe", "-m", model, song, "-o", labels.parent
+    run(*command)
+    labels.write_text("mine")
+    assert run(*command).exit_code == 0 and labels.read_text() == "mine"
+    shutil.copy(corpus / "new/high-up.wav", song)
+    assert run(*command).exit_code == 0 and "\tx0" in labels.read_text()
+    assert [path.read_text() for path in labels.parent.glob("*.edited-*")] == ["mine"]
+    song.write_text("no audio")
+    assert run(*command).exit_code == 1 and not labels.exists()
+
+    (tmp_path / "song.units.txt").write_text("theirs")
+    assert "not written by an earlier run" in run(*command[:-1], tmp_path).stderr

@@ -56,6 +56,10 @@ def test_lists_as_people_save_them(tmp_path, text):
         ("a.mp3\trock\tAbba\na.mp3\tpop\tAbba\n", "tags.tsv:1: it is not clear what the columns are"),
         ("a.mp3,0,1\nb.mp3,1,0\n", "needs a header that names each column's tag"),
         ("path,a,b\na.mp3,0,1\nb.mp3,1,0\nc.mp3,2,0\n", 'tags.tsv:4: "2" stands where a weight from 0 to 1'),
+        ("path,a,b,c\na.mp3,0,1,0\nb.mp3,1,0,4\nc.mp3,1,0,3\nd.mp3,1,0,5\n", 'tags.tsv:3: the column "c" has 4'),
+        ("path,a,b\na.mp3,3,1\nb.mp3,5,0\n", 'tags.tsv:2: the column "a" has 3'),
+        ("".join(f"{n}.mp3,Band {n // 3},rock{',live' * (n % 2)}\n" for n in range(30)), 'column of "Band 0" could be'),
+        ("".join(f"{n}.mp3,tag {n % 3},Song {n}\n" for n in range(9)), 'tags.tsv:1: the column of "Song 0" could be'),
         ("PK\x03\x04\x14\x00", "tags.tsv:1: this is not plain text"),
         ('a.mp3\t"rock\nb.mp3\tpop\n', "tags.tsv:1: a quotation mark"),
     ],
@@ -104,6 +108,15 @@ def test_every_form_of_table(tmp_path, text):
 
 def test_a_matrix_of_one_tag_may_have_the_songs_titles(tmp_path):
     assert [song.tags for song in read(tmp_path, "path,title,rock\na.mp3,One,1\nb.mp3,Two,0\n")] == [{"rock": 1}, {}]
+
+
+def test_a_row_a_song_may_have_a_column_for_each_kind_of_tag(tmp_path):
+    songs = read(tmp_path, "".join(f"{n:03}.mp3,genre {n % 10},mood {n % 4}\n" for n in range(200)))
+    assert songs[13].tags == {"genre 3": 1, "mood 1": 1}
+
+
+def test_numbers_beside_weights_are_tags(tmp_path):
+    assert read(tmp_path, "path,decade,weight\na.mp3,1980,0.5\nb.mp3,1990,1\n")[0].tags == {"1980": 0.5}
 
 
 def test_a_tag_in_a_list_keeps_its_apostrophe(tmp_path):

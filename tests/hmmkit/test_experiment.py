@@ -1,7 +1,14 @@
+import configparser
+import shutil
+from pathlib import Path
+
 import pytest
 
 from hmmkit import HmmkitError
 from hmmkit.experiment import Experiment, Step
+from hmmkit.feature_cache import FeatureCache
+from hmmkit.features import FeatureSettings
+from hmmkit.version import VERSION
 
 
 def fail():
@@ -38,3 +45,46 @@ def test_a_step_with_a_damaged_stamp_is_done_again(tmp_path):
     (tmp_path / "out").write_text("mine")
     Experiment(tmp_path).put("out", "first")
     assert texts(tmp_path) == ["first", "mine"]
+
+
+@pytest.mark.parametrize("ran_before", [False, True])
+@pytest.mark.parametrize("edited", [False, True])
+def test_after_a_kill_an_edit_is_kept_and_the_steps_own_work_is_not(tmp_path, caplog, ran_before, edited):
+    running, killed = tmp_path / "running", tmp_path / "killed"
+    if ran_before:
+        Experiment(running).put("out", "first")
+    # A copy from the middle of the step is what a kill would leave.
+    Experiment(running).keep(
+        "out", "second", lambda path: (path.write_text("second"), shutil.copytree(running, killed))
+    )
+    if edited:
+        (killed / "out").write_text("mine")
+    Experiment(killed).put("out", "second")
+    assert texts(killed) == ["mine"] * edited + ["second"] and ("your edited version" in caplog.text) == edited
+
+
+def test_a_new_release_redoes_steps_and_features_but_keeps_corrections(tmp_path, monkeypatch):
+    experiment, cache = Experiment(tmp_path), FeatureCache(tmp_path, FeatureSettings())
+    step, features = Step("step", [], "", ["made"], (tmp_path / "made").touch), cache.file("song")
+    experiment.run(step)
+    experiment.put("out", "ours")
+    (tmp_path / "out").write_text("mine")
+    assert experiment.is_current(step) and cache.file("song") == features
+    monkeypatch.setattr("hmmkit.experiment.VERSION", f"{VERSION}.1")
+    experiment.put("out", "ours")
+    assert not experiment.is_current(step) and cache.file("song") != features and texts(tmp_path) == ["mine"]
+
+
+def test_the_release_has_one_number():
+    setup = configparser.ConfigParser()
+    setup.read(Path(__file__).parents[2] / "setup.cfg")
+    assert setup["metadata"]["version"] in (VERSION, "attr: hmmkit.version.VERSION")
+
+
+def test_only_our_own_files_are_withdrawn_and_none_is_lost(tmp_path):
+    experiment = Experiment(tmp_path)
+    experiment.put("out1", "ours")
+    (tmp_path / "out2").write_text("theirs")
+    for name in "out1", "out2", "out3":
+        experiment.withdraw(name)
+    assert not (tmp_path / "out1").exists() and (tmp_path / "out2").exists() and texts(tmp_path) == ["ours", "theirs"]

@@ -12,7 +12,7 @@ from hmmkit import HmmkitError
 from hmmkit.archive import write_archive
 from hmmkit.cli.common import Command
 from hmmkit.cluster import _result
-from hmmkit.files import check_output, replacing, short_names, write_text
+from hmmkit.files import check_output, read_text, replacing, short_names, write_text
 from hmmkit.models import load_models, log_likelihoods, save_models, tie
 from hmmkit.settings import read_settings, to_toml
 from hmmkit.tables import format_table, read_table
@@ -122,3 +122,18 @@ def test_saved_models_come_back_whole(tmp_path, rng):
     write_archive(tmp_path / "m", "model set", 99, {})
     with pytest.raises(HmmkitError, match="version 99"):
         load_models(tmp_path / "m")
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [(b"caf\xe9\nBj\xc3\xb6rk\n", 2), (b"Bj\xc3\xb6rk\tcaf\xe9\n", 1), (b"\xef\xbb\xbfa\r\ncaf\xe9\r\n", 1)],
+)
+def test_a_file_of_two_encodings_is_refused(tmp_path, content, line):
+    (tmp_path / "list").write_bytes(content)
+    with pytest.raises(HmmkitError, match=f"list:{line}: this line looks like UTF-8, but other parts"):
+        read_text(tmp_path / "list")
+
+
+def test_western_text_may_hold_bytes_that_happen_to_be_utf8(tmp_path):
+    (tmp_path / "list").write_text(text := "\u201eFu\xdf\u201c\nJOS\xc9\u2019S caf\xe9\n", "cp1252")
+    assert read_text(tmp_path / "list") == text

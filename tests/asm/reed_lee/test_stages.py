@@ -57,5 +57,5 @@ def test_a_bad_edit_is_named(run, exp):
 
 def test_the_users_own_file_is_not_overwritten(train, tmp_path):
     (tmp_path / "songs.tsv").write_text("mine")
-    assert "did not make this" in train(tmp_path / "model", "--exp", tmp_path).stderr
+    assert "not written by an earlier run" in train(tmp_path / "model", "--exp", tmp_path).stderr
     assert (tmp_path / "songs.tsv").read_text() == "mine"

@@ -100,7 +100,7 @@ def test_alignment_finds_the_times_and_the_wrong_transcript(hmmkit, vowels, tmp_
 def test_a_textgrid_of_the_users_is_never_lost(hmmkit, tmp_path):
     grid, command = tmp_path / "0.TextGrid", ("align", "model", "test/di/0.wav", "-o", tmp_path)
     grid.write_text("mine")
-    assert "not written by an alignment" in hmmkit(*command, code=1).output
+    assert "not written by an earlier run" in hmmkit(*command, code=1).output
     grid.unlink()
     hmmkit(*command)
     grid.write_text("corrected")
@@ -135,3 +135,15 @@ def test_scoring_counts_a_missing_hypothesis_as_deleted(hmmkit, tmp_path):
     assert report.startswith("WER 33.33% (95% interval ") and "1 utterances have no hypothesis" in report
     assert "100.00%      1      0      1      0  bob" in report and "go -> no" in report
     assert "6 errors in 5 words" in hmmkit("score", tmp_path / "text", tmp_path / "hyp", "--exact").stdout
+
+
+def test_an_utterance_that_now_fails_leaves_no_old_result(hmmkit, vowels, tmp_path):
+    data, out = shutil.copytree(vowels.folder / "test/di", tmp_path / "data"), tmp_path / "out"
+    for code, broken in (0, []), (3, ["0"]), (1, "1234"):
+        for name in broken:
+            (data / f"{name}.wav").write_text("no audio")
+        hmmkit("align", "model", data, "-o", out, code=code)
+        hmmkit("decode", "model", data, "--lattices", out, code=code)
+        count = {0: 5, 3: 4, 1: 0}[code]
+        assert len(list(out.glob("*.TextGrid"))) == len(list(out.glob("*.lat"))) == count
+        assert len(list(out.glob("*.TextGrid.old-*"))) == 5 - count and (out / "words.ctm").exists() == bool(count)
