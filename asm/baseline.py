@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class StatisticsTagger(Tagger):
+    """The `mfcc` control. `scales` standardise a song's statistics."""
+
     system = "mfcc"
     scales: Floats
     classifiers: Classifiers

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from asm.song_tables import Entry, read_artists, read_tags
+from asm.song_tables import Entry
+from asm.tag_lists import read_artists, read_tags
 from hmmkit import HmmkitError
 from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.errors import some_of
@@ -43,9 +44,11 @@ class Targets(NamedTuple):
 
     @property
     def labels(self) -> Bools:
+        """Which songs have which tags."""
         return self.weights > 0
 
     def log_left_out(self) -> None:
+        """Name the tags that are left out, a line for each reason."""
         for reason in sorted(set(self.left_out.values())):
             names = ", ".join(f'"{tag}"' for tag in self.left_out if self.left_out[tag] == reason)
             log.warning("left out, since %s: %s", reason, names)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from asm.evaluation.metrics import top
+from asm.metrics import top
 from asm.recording import Recording
 from asm.settings import Settings
 from asm.tagger import Tagger, break_even

@@ -18,6 +18,7 @@ class Entry(NamedTuple):
 
 
 def as_text(entries: Iterable[Entry]) -> Iterator[str]:
+    """For people: each song's path, with its tags below it."""
     previous = None
     for path, scores, description, at_chance, span in entries:
         named = {f"{tag} (at chance)" if tag in at_chance else tag: score for tag, score in scores.items()}
@@ -33,12 +34,14 @@ def as_text(entries: Iterable[Entry]) -> Iterator[str]:
 
 
 def as_tsv(entries: Iterable[Entry]) -> Iterator[str]:
+    """A row for each song and tag."""
     for path, scores, description, _, span in entries:
         rows = [(path, *span, tag, round(score, 6)) for tag, score in scores.items()]
         yield format_table([(path, *span, description)] if description else rows)
 
 
 def as_json(entries: Iterable[Entry]) -> Iterator[str]:
+    """The pieces of one JSON array, with an object a line."""
     yield "["
     for index, (path, scores, description, at_chance, span) in enumerate(entries):
         song: dict[str, Any] = {"path": path, **dict(zip(("start", "end"), span, strict=False))}

@@ -22,6 +22,7 @@ _MODEL, _VOCABULARY = "mirex.model", "mirex.tags"
 
 
 def extract(scratch: StrPath, listing: StrPath, settings: Settings, workers: Workers) -> list[Outcome[Path]]:
+    """Compute the listed songs' features, for the later calls."""
     paths = list(dict.fromkeys(_resolved(listing, row[0]) for row in _rows(listing, columns=1)))
     workspace = Workspace(scratch)
     workspace.configure(settings)
@@ -29,6 +30,7 @@ def extract(scratch: StrPath, listing: StrPath, settings: Settings, workers: Wor
 
 
 def train(scratch: StrPath, listing: StrPath, system: str, settings: Settings, workers: Workers) -> list[Outcome[Path]]:
+    """Train on lines of path and tag, and leave the model in `scratch`."""
     rows, tags_of = _rows(listing, columns=2), dict[Path, dict[str, float]]()
     for given, tag in rows:
         tags_of.setdefault(_resolved(listing, given), {})[tag.strip()] = 1.0

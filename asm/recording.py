@@ -8,10 +8,11 @@ import numpy as np
 
 from asm.settings import Settings
 from hmmkit import HmmkitError
+from hmmkit.archive import write_array
 from hmmkit.arrays import Floats
 from hmmkit.experiment import fingerprint
 from hmmkit.features import FrontEnd, read_blocks
-from hmmkit.files import StrPath, replacing
+from hmmkit.files import StrPath
 from hmmkit.formats import read_parameters
 
 front_end = lru_cache(FrontEnd)
@@ -89,7 +90,5 @@ def windows(blocks: Iterable[Floats], size: int, step: int) -> Iterator[Floats]:
 def _kept(path: Path, compute: Callable[[], np.ndarray]) -> np.ndarray:
     if path.exists():
         return np.load(path)
-    array = compute()
-    with replacing(path) as scratch:
-        np.save(scratch, array)
+    write_array(path, array := compute())
     return array

@@ -53,6 +53,8 @@ class UnitSettings:
 
 @dataclass(frozen=True)
 class LsaSettings:
+    """Latent semantic analysis of the counts."""
+
     dimensions: int = 250
 
     def __post_init__(self) -> None:
@@ -61,6 +63,8 @@ class LsaSettings:
 
 @dataclass(frozen=True)
 class SvmSettings:
+    """The SVMs of the `asm` system and its controls."""
+
     costs: tuple[float, ...] = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)  # the values of C to choose among
     folds: int = 4
 
@@ -88,6 +92,8 @@ class SmlSettings:
 
 @dataclass(frozen=True)
 class FusionSettings:
+    """The default system's kernel map, SVMs and sharing between tags."""
+
     landmarks: int = 1024  # the most training songs that a model keeps
     cost: float = 0.3
     sharing: tuple[float, ...] = (0.0, 0.25, 0.5, 0.75)  # the shares to choose among, of a score from related tags
@@ -103,6 +109,8 @@ class FusionSettings:
 
 @dataclass(frozen=True)
 class Settings:
+    """All the sections, as in a `--config` file. Change one with `dataclasses.replace`."""
+
     seed: int = 0
     features: FeatureSettings = field(default_factory=FeatureSettings)
     segments: SegmentSettings = field(default_factory=SegmentSettings)

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from asm.corpus import Targets
+from asm.metrics import Curve
 from asm.settings import SvmSettings
 from asm.tagger import break_even
 from hmmkit import HmmkitError, Workers
@@ -61,10 +62,12 @@ class Classifiers:
         return cls(weights / spreads[:, None], (biases - thresholds) / spreads, costs[best], auc[best])
 
     def check(self, tags: int, dimensions: int) -> None:
+        """Refuse weights of another shape, as a damaged model could have."""
         if (np.shape(self.weights), np.shape(self.biases)) != ((tags, dimensions), (tags,)):
             raise HmmkitError(f"the SVMs were not made for {tags} tags and {dimensions} dimensions")
 
     def scores(self, vector: Floats) -> Floats:
+        """Each tag's score for a song's vector."""
         return np.einsum("td,d->t", self.weights, vector) + self.biases
 
 
@@ -78,10 +81,8 @@ def inner_folds(targets: Targets, count: int) -> list[tuple[Ints, Ints]]:
 
 def held_out_auc(candidates: Floats, targets: Targets) -> Floats:
     """From scores (candidates, songs, tags), each tag's AUC over the songs that are labelled for it."""
-    from sklearn.metrics import roc_auc_score
-
     labels, columns = targets.labels, [(np.flatnonzero(rows), tag) for tag, rows in enumerate(targets.known.T)]
-    return np.array([[roc_auc_score(labels[each], scores[each]) for each in columns] for scores in candidates])
+    return np.array([[Curve.of(scores[each], labels[each]).auc() for each in columns] for scores in candidates])
 
 
 def fit_svms(vectors: Floats, labels: Bools, cost: float, known: Bools | None = None) -> tuple[Floats, Floats]:

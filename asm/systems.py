@@ -23,6 +23,7 @@ CONTROLS = {
 
 
 def tagger_class(system: str) -> "type[Tagger]":
+    """The class of a system or a control, by its name."""
     known = SYSTEMS | CONTROLS
     if system not in known:
         raise HmmkitError(f'there is no system named "{system}"{closest(system, known)}')

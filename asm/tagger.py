@@ -75,6 +75,7 @@ class Tagger(ABC):
 
     @classmethod
     def model_file(cls) -> str:
+        """The model's name in an experiment folder."""
         return f"{cls.system}.model"
 
     @property
@@ -92,6 +93,7 @@ class Tagger(ABC):
         return self.tag_recording(Recording(path, self.settings))
 
     def tag_recording(self, recording: Recording) -> dict[str, float]:
+        """The same as `tag`, for a recording whose analysis may be shared with other taggers."""
         scores = self.scores(recording).tolist()
         if np.shape(scores) != (len(self.tags),) or not np.isfinite(scores).all():
             raise HmmkitError(f"{recording.path}: the model gives it no finite score; the model is damaged")
@@ -111,6 +113,7 @@ class Tagger(ABC):
         raise HmmkitError(f"a model of the {self.system} system has no acoustic units; train one with --system asm")
 
     def save(self, path: StrPath) -> None:
+        """Write one file, for `asm.load` and `asm tag -m`. It holds arrays and JSON, and no pickle."""
         write_archive(path, _KIND, _VERSION, {"system": self.system, "fields": asdict(self)})
 
     @property
@@ -136,6 +139,7 @@ def _starter() -> Path:
 
 
 def probabilities_of(log_odds: Floats) -> Floats:
+    """The logistic function, in a form that cannot overflow."""
     return (1 + np.tanh(log_odds / 2)) / 2
 
 

@@ -12,6 +12,7 @@ from hmmkit.files import StrPath, replacing
 
 
 def write_plot(path: StrPath, title: str, tagger: Tagger, moments: Sequence[Moment], tags: Sequence[str]) -> None:
+    """Draw these tags' scores. The file's suffix chooses PNG, SVG or PDF."""
     scores = np.array([[moment.tags[tag] for tag in tags] for moment in moments])
     low, high = (0, 1) if tagger.calibrated else (scores.min(initial=0), scores.max(initial=0))
     cells = _cells(moments)

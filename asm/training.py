@@ -10,8 +10,8 @@ from asm.systems import DEFAULT, tagger_class
 from asm.tagger import Tagger, load
 from asm.workspace import Workspace
 from hmmkit import HmmkitError, Outcome, Workers
+from hmmkit.blas import one_blas_thread
 from hmmkit.files import StrPath
-from hmmkit.jobs import one_blas_thread
 from hmmkit.work_folders import locked
 
 

@@ -21,6 +21,8 @@ _RANGE_DB, _WIDTH, _DPI = 75, 10.0, 150
 
 
 class Clip(NamedTuple):
+    """A song with its units, and the second at which its plot starts, if that was given."""
+
     name: str
     path: Path
     labels: Sequence[Label]

@@ -1,6 +1,5 @@
 """What an experiment folder knows before any training: its settings, its songs and their features."""
 
-import logging
 import os
 from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, partial
@@ -17,10 +16,8 @@ from hmmkit.experiment import ConfiguredExperiment, Step, fingerprint, versions_
 from hmmkit.feature_cache import FeatureCache
 from hmmkit.files import StrPath
 from hmmkit.formats import ParameterFile
-from hmmkit.jobs import attempt
+from hmmkit.jobs import attempt, log_unread
 from hmmkit.tables import format_table, read_table
-
-log = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
@@ -55,6 +52,7 @@ class Workspace(ConfiguredExperiment[Settings]):
 
     @cached_property
     def targets(self) -> Targets:
+        """What can be learnt from the songs. The first use logs the tags that cannot."""
         targets = learnable(self.songs)
         targets.log_left_out()
         return targets
@@ -65,6 +63,7 @@ class Workspace(ConfiguredExperiment[Settings]):
         return fingerprint(list(self.features), versions_of(file.path for file in self.features.values()))
 
     def recording(self, song: Song) -> Recording:
+        """A song whose frames come from its feature file."""
         return Recording(song.path, self.settings, self.features[song.name].path)
 
     def map(
@@ -90,14 +89,11 @@ class Workspace(ConfiguredExperiment[Settings]):
     def feature_files(self, paths: Sequence[Path], workers: Workers) -> list[Outcome[Path]]:
         """Each audio file's feature file, which is named for the audio's version and the settings."""
         outcomes = list(workers.map(lambda path: attempt(str(path), partial(self._extract, path)), paths, "features"))
-        failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
-        if len(failures) == len(paths):
-            raise HmmkitError(f"none of the {len(paths)} songs could be read; the first: {failures[0]}")
-        for failure in failures:
-            log.warning("%s", failure)
+        log_unread(outcomes, "songs")
         return outcomes
 
     def remove_unused_features(self) -> None:
+        """Remove the feature files of other songs, settings and releases."""
         self._cache.keep_only(self.features.values())
 
     def subset(self, folder: StrPath, names: Collection[str]) -> "Workspace":

@@ -1,10 +1,6 @@
 """The AN4 recipe's training, recognition of its test set, and the alignment of an hour in one file."""
 
 import json
-import os
-import subprocess
-import sys
-import time
 from collections.abc import Iterator
 from itertools import cycle
 from pathlib import Path
@@ -13,12 +9,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 
+from benchmarks.bench_commands import measure
 from benchmarks.timing import Row, data_folder
 from hmmkit.features import read_audio
 from hmmkit.speech import Aligner, load, read_corpus
 
 RECIPE, RATE = Path(__file__).parents[1] / "recipes/an4/run.sh", 16000
-HMMKIT = sys.executable, "-c", "from hmmkit.cli.main import main; main()"
 
 
 def run() -> Iterator[Row]:
@@ -29,7 +25,7 @@ def run() -> Iterator[Row]:
         yield Row("The AN4 recipe, from audio to tied triphones", _cost(*recipe, exp, "--stop-stage", "5"))
         yield Row("The rest of its training", _cost(*recipe, exp, "--stage", "6", "--stop-stage", "7"))
         model = exp / "train/model.npz"
-        yield Row("Decoding 6 minutes, with adaptation", _cost(*HMMKIT, "decode", model, exp / "data/test", "-j1"))
+        yield Row("Decoding 6 minutes, with adaptation", _cost("hmmkit", "decode", model, exp / "data/test", "-j1"))
         yield from one_hour(model, exp / "data/train", exp)
 
 
@@ -45,7 +41,7 @@ def one_hour(model: Path, data: Path, folder: Path) -> Iterator[Row]:
             words += [word.name for word in alignment.words]
             expected += [offset + (edge or 0) for word in alignment.words for edge in (word.start, word.end)]
     (folder / "hour.txt").write_text(" ".join(words))
-    cost = _cost(*HMMKIT, "align", model, folder / "hour.wav", "-o", folder / "hour", "-j1")
+    cost = _cost("hmmkit", "align", model, folder / "hour.wav", "-o", folder / "hour", "-j1")
     yield Row(f"Aligning one hour of {len(words):,} words", cost)
     [found] = json.loads((folder / "hour/alignments.json").read_text())
     gaps = abs(np.array([word[edge] for word in found["words"] for edge in ("start", "end")]) - expected)
@@ -54,9 +50,5 @@ def one_hour(model: Path, data: Path, folder: Path) -> Iterator[Row]:
 
 
 def _cost(*command: object) -> str:
-    start = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(status, process.args)
-    return f"{time.perf_counter() - start:.1f} s, in {usage.ru_maxrss / 1024:.0f} MB"
+    seconds, peak = measure(*command)
+    return f"{seconds:.1f} s, in {peak:.0f} MB"

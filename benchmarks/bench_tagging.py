@@ -20,7 +20,6 @@ from benchmarks.bench_commands import best, measure
 from benchmarks.timing import Row, best_seconds
 from hmmkit.arrays import Floats
 from hmmkit.features import find_audio
-from hmmkit.tables import format_table
 
 MODEL = Path(__file__).parents[1] / "recipes/starter/asm_starter/starter.model"
 RATE = 44100
@@ -97,20 +96,7 @@ def long_recording(folder: Path) -> Iterator[Row]:
     yield Row("asm tag on three hours of WAV", f"{seconds:.1f} s, {peak:.0f} MB")
 
 
-def library(folder: Path) -> Iterator[Row]:
-    rng, table = np.random.default_rng(0), folder / "library.tsv"
-    paths = [f"music/Artist {number // 40}/Album {number // 10}/Track {number}.mp3" for number in range(20_000)]
-    for count in 35, 74:
-        tags = ["emotion-calmness", "guitar", *(f"mood-{number}" for number in range(count - 2))]
-        rows = ((path, *pair) for path in paths for pair in zip(tags, rng.random(count).round(6).tolist(), strict=True))
-        table.write_text(format_table(rows), encoding="utf-8")
-        for command, argument in ("search", "calm guitar"), ("similar", paths[7]):
-            yield Row(
-                f"asm {command}, 20,000 songs, {count} tags", f"{best('asm', command, argument, '-t', table):.2f} s"
-            )
-
-
 def run() -> Iterator[Row]:
-    for part in library, speed, long_recording, robustness:
+    for part in speed, long_recording, robustness:
         with TemporaryDirectory() as folder:
             yield from part(Path(folder))

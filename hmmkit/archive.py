@@ -68,6 +68,12 @@ def reading_archive(path: StrPath, kind: str, version: int) -> Iterator[dict[str
             raise HmmkitError(f"{path}: this is not a saved {kind}, or it is damaged ({error})") from None
 
 
+def write_array(path: StrPath, array: np.ndarray) -> None:
+    """Save one array as a .npy file, all or nothing."""
+    with replacing(path) as scratch:
+        np.save(scratch, array)
+
+
 def _load(archive: zipfile.ZipFile, unread: dict[str, zipfile.ZipInfo], value: dict[str, Any]) -> Any:
     if not isinstance(value.get("@array"), str):
         return value

@@ -32,6 +32,7 @@ class FeatureCache:
         return ParameterFile(path_for(self.folder, name, f".{version}.htk"))
 
     def write(self, file: ParameterFile, frames: ArrayLike) -> None:
+        """Store the frames, all or nothing."""
         write_parameters(file.path, frames, self.settings.frame_period, self.settings.htk_kind)
 
     def keep_only(self, files: Iterable[ParameterFile]) -> None:

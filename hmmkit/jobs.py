@@ -1,17 +1,19 @@
 """Work over many utterances: one ordered map, and a status for each item."""
 
 import errno
+import logging
 import os
-import threading
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 
 from hmmkit.errors import HmmkitError, describe
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -44,8 +46,18 @@ def attempt(name: str, work: Callable[[], Value]) -> Outcome[Value]:
 
 
 def summarise(outcomes: Iterable[Outcome[Value]]) -> str:
+    """Counts such as "8 done, 1 retried, 0 failed"."""
     counts = Counter(outcome.status for outcome in outcomes)
     return f"{counts['done']} done, {counts['retried']} retried, {counts['failed']} failed"
+
+
+def log_unread(outcomes: Collection[Outcome[Value]], items: str) -> None:
+    """Log why some of a corpus's `items`, such as "songs", could not be read. It is an error if none could."""
+    failures = [outcome.reason for outcome in outcomes if outcome.status == "failed"]
+    if len(failures) == len(outcomes):
+        raise HmmkitError(f"none of the {len(outcomes)} {items} could be read; the first: {failures[0]}")
+    for failure in failures:
+        log.warning("%s", failure)
 
 
 @dataclass(frozen=True)
@@ -106,32 +118,3 @@ def _threaded(function: Callable[[Item], Value], items: Sequence[Item], jobs: in
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-class _OneBlasThread:
-    """Holds BLAS and OpenMP to one thread, since their sums depend on their threads, which fight with ours.
-
-    The limit is the whole process's, so it lasts from the first thread's entry to the last one's exit.
-    """
-
-    def __init__(self) -> None:
-        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        import scipy.linalg  # noqa: F401  (it has a BLAS of its own, and only what is loaded can be limited)
-        from threadpoolctl import threadpool_limits
-
-        with self._lock:
-            self._users += 1
-            self._limits.enter_context(threadpool_limits(1))
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limits.close()
-
-
-one_blas_thread = _OneBlasThread()

@@ -10,10 +10,10 @@ import numpy as np
 
 from asm.corpus import Song, read_corpus
 from asm.evaluation.folds import assign_folds, cross_validate, testable
-from asm.evaluation.metrics import auc_within_folds
 from asm.evaluation.report import render
 from asm.evaluation.results import measure
 from asm.evaluation.suspects import suspects
+from asm.metrics import auc_within_folds
 from asm.settings import Settings, settings_from
 from asm.systems import CONTROLS, SYSTEMS, tagger_class
 from asm.workspace import Workspace
@@ -29,6 +29,8 @@ REPORT, SUSPECTS, FOLDS, RESULTS = "report.html", "suspects.tsv", "folds.tsv", "
 
 
 class Plan(NamedTuple):
+    """The options of `asm evaluate`."""
+
     systems: Sequence[str]
     controls: bool
     folds: int
@@ -61,6 +63,7 @@ def evaluate(
 def run(
     songs: Sequence[Song], output: Path, plan: Plan, workers: Workers
 ) -> tuple[dict[str, Any], list[Outcome[Path]]]:
+    """Cross-validate and write every file. Returns the results, and what became of each song."""
     systems = [tagger_class(name).system for name in plan.systems or SYSTEMS]
     systems = list(dict.fromkeys(systems + (list(CONTROLS) if plan.controls and "asm" in systems else [])))
     if any(song.unknown for song in songs):  # the metrics would count them as negative examples

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from asm.evaluation.metrics import Curve
+from asm.metrics import Curve
 from asm.systems import CONTROLS
 from hmmkit.arrays import Floats
 from hmmkit.drawing import COLOURS, drawing
@@ -37,6 +37,7 @@ def roc_figure(curves: Mapping[str, list[Curve]], names: Mapping[str, str]) -> s
 
 
 def interval_figure(systems: Mapping[str, Any], names: Mapping[str, str]) -> str:
+    """Each system's mean tag AUC, with its 95% interval."""
     with drawing(4.2, 0.75 + 0.32 * len(systems)) as figure:
         axes = figure.subplots()
         for row, (each, colour) in enumerate(zip(systems.values(), cycle(COLOURS))):

@@ -61,6 +61,7 @@ def testable(songs: Sequence[Song], fold_of: dict[str, int]) -> Targets:
 def cross_validate(
     workspace: Workspace, fold_of: dict[str, int], systems: Sequence[str], tags: Sequence[str], workers: Workers
 ) -> dict[str, Predictions]:
+    """Each system's predictions for every song, from the model that did not hear the song's fold."""
     songs, shape = workspace.songs, (len(workspace.songs), len(tags))
     predictions = {system: Predictions(np.zeros(shape), np.zeros(shape, bool)) for system in systems}
     folds = sorted({fold_of[song.name] for song in songs})

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
+from asm import metrics
 from asm.corpus import Targets
-from asm.evaluation import metrics
 from asm.evaluation.figures import interval_figure, roc_figure
 from asm.evaluation.folds import Predictions
 from asm.evaluation.results import CLIP_DEPTHS, RETRIEVAL_DEPTHS
@@ -31,6 +31,7 @@ MEANINGS = {
 
 
 def render(results: Mapping[str, Any], targets: Targets, predictions: Mapping[str, Predictions]) -> str:
+    """The page's HTML."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,

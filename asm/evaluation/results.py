@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from asm import metrics
 from asm.corpus import Targets
-from asm.evaluation import metrics
 from asm.evaluation.folds import Predictions
-from asm.evaluation.metrics import Curve
+from asm.metrics import Curve
 from asm.systems import SYSTEMS, tagger_class
 from hmmkit.arrays import Bools, Floats, Ints
 

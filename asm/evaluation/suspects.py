@@ -7,7 +7,7 @@ import numpy as np
 
 from asm.calibration import calibrate
 from asm.corpus import Targets
-from asm.evaluation.metrics import curves
+from asm.metrics import curves
 from asm.tagger import Validation, probabilities_of
 from hmmkit.arrays import Floats
 

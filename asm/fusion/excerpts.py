@@ -40,6 +40,6 @@ def _spread(pieces: Iterable[Floats]) -> list[Floats]:
 
 def _without_silence(samples: Floats, rate: int) -> Floats:
     samples = samples / abs(samples).max()
-    loud = np.flatnonzero(abs(samples) > _SILENCE)
-    pauses = np.flatnonzero(np.diff(loud) > _PAUSE_SECONDS * rate) + 1
-    return np.concatenate([samples[loud[a] : loud[b - 1] + 1] for a, b in pairwise([0, *pauses, len(loud)])])
+    starts, ends = np.flatnonzero(np.diff(abs(samples) > _SILENCE, prepend=False, append=False)).reshape(-1, 2).T
+    pauses = np.flatnonzero(starts[1:] - ends[:-1] >= _PAUSE_SECONDS * rate) + 1
+    return np.concatenate([samples[starts[a] : ends[b - 1]] for a, b in pairwise([0, *pauses, len(starts)])])

@@ -24,6 +24,7 @@ class Background:
 
     @classmethod
     def fit(cls, frames: Floats, gaussians: int, dimensions: int, seed: int) -> Self:
+        """Whiten the frames, keep their strongest `dimensions`, and fit the mixture."""
         centre = frames.mean(axis=0)
         spreads, axes = np.linalg.eigh(np.atleast_2d(np.cov(frames.T)))
         whitening = (axes[:, -dimensions:] / np.sqrt(np.maximum(spreads[-dimensions:], 1e-6))).astype(np.float32)

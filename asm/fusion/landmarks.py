@@ -24,6 +24,7 @@ class Landmarks:
 
     @classmethod
     def fit(cls, vectors: Floats, offsets: Ints, count: int, seed: int) -> Self:
+        """Standardise vectors (songs, columns), and keep a random `count` of them."""
         centre, spreads = vectors.mean(axis=0), vectors.std(axis=0)
         scales = np.where(spreads > 1e-5, _STEPS / np.maximum(spreads, 1e-5), 0)
         chosen = np.sort(np.random.default_rng(seed).permutation(len(vectors))[:count])

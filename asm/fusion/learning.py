@@ -13,7 +13,7 @@ from asm.svm import fit_svms, held_out_auc, inner_folds
 from asm.tagger import break_even
 from hmmkit import Workers
 from hmmkit.arrays import Bools, Floats, Ints
-from hmmkit.jobs import one_blas_thread
+from hmmkit.blas import one_blas_thread
 
 log = logging.getLogger(__name__)
 

@@ -34,6 +34,7 @@ class Partials:
         self._tuning = profile @ np.exp(2j * np.pi * np.arange(_STEPS) / 3) / (profile.sum(axis=1) + 1e-6)
 
     def statistics(self) -> Floats:
+        """One vector of each octave's steadiness, glide, vibrato, tuning and clarity."""
         runs = self._glides[: len(self._glides) // 32 * 32].reshape(-1, 32, _OCTAVES)
         vibrato = np.add.reduceat(abs(np.fft.rfft(runs, axis=1)).mean(axis=0), [0, 1, 3, 5, 8, 12])
         return joined(

@@ -12,6 +12,7 @@ from asm.fusion.learning import learn
 from asm.fusion.summaries import joined
 from asm.fusion.tagger import FusionTagger
 from asm.fusion.views import Views, sample_frames
+from asm.reed_lee.lsa import read_counts
 from asm.reed_lee.stages import ClassifierStages, TokenizerStages, mmf
 from asm.reed_lee.tagger import UnitTagger
 from asm.reed_lee.tokenizer import Tokenizer
@@ -20,11 +21,11 @@ from asm.workspace import SONGS, Workspace
 from hmmkit import HmmkitError, Workers
 from hmmkit.archive import reading_archive, write_archive
 from hmmkit.arrays import offsets_of
+from hmmkit.blas import one_blas_thread
 from hmmkit.errors import some_of
 from hmmkit.experiment import Step
 from hmmkit.files import write_text
 from hmmkit.formats import read_mmf
-from hmmkit.jobs import one_blas_thread
 from hmmkit.tables import format_table
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ _BLOCK_SONGS = 1024
 
 
 def steps(workspace: Workspace, workers: Workers) -> list[Step]:
+    """The steps that train a FusionTagger, in order."""
     settings = workspace.settings
     if settings.features.rate < 2 * HIGHEST_FREQUENCY:
         raise HmmkitError(
@@ -55,13 +57,11 @@ def steps(workspace: Workspace, workers: Workers) -> list[Step]:
 
 
 def _views(workspace: Workspace, workers: Workers, models: str, counts: str) -> None:
-    from scipy.io import mmread
-
     settings, songs = workspace.settings, workspace.songs
     chosen = np.random.default_rng(settings.seed).permutation(len(songs))[:_SAMPLED_SONGS]
     sample = partial(sample_frames, _SAMPLED_FRAMES // len(chosen))
     samples = workspace.map(sample, workers, "samples", [songs[index] for index in chosen])
-    terms = mmread(workspace / counts, spmatrix=False).tocsr()
+    terms = read_counts(workspace / counts)
     with one_blas_thread():
         views = Views.fit(samples, read_mmf(workspace / models), terms, settings.seed)
     found = workspace.map(partial(views.of, Tokenizer(views.models, settings)), workers, "views")

@@ -41,8 +41,10 @@ def triangles(positions: Floats, centres: Floats, widths: Floats) -> Floats:
 
 
 def unit_rows(frames: Floats) -> Floats:
+    """Each row scaled to length 1. A row of zeros stays so."""
     return frames / (np.linalg.norm(frames, axis=-1, keepdims=True) + 1e-6)
 
 
 def joined(*parts: Floats) -> Floats:
+    """All the values, as one float32 vector."""
     return np.concatenate([part.ravel() for part in parts], dtype=np.float32)

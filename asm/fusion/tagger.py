@@ -12,10 +12,10 @@ from asm.reed_lee.tokenizer import Tokenizer
 from asm.tagger import Tagger, Validation, probabilities_of
 from hmmkit import HmmkitError, Workers
 from hmmkit.arrays import Floats
+from hmmkit.blas import one_blas_thread
 from hmmkit.experiment import Step
 from hmmkit.files import StrPath
 from hmmkit.formats import Label
-from hmmkit.jobs import one_blas_thread
 
 if TYPE_CHECKING:
     from asm.workspace import Workspace
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class FusionTagger(Tagger):
+    """The default system. Its scores are calibrated probabilities."""
+
     system = "fusion"
     calibrated = True
     views: Views

@@ -7,6 +7,7 @@ from hmmkit.arrays import Floats
 
 
 def levels(bands: Floats) -> Floats:
+    """Five percentiles of each pair of bands."""
     return joined(quantiles(merged(bands, 2), (0.05, 0.25, 0.5, 0.75, 0.95)))
 
 

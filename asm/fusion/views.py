@@ -13,7 +13,7 @@ from asm.recording import Recording
 from asm.reed_lee.lsa import count_terms
 from asm.reed_lee.tokenizer import Tokenizer
 from hmmkit.arrays import Floats, Ints, as_indices
-from hmmkit.jobs import one_blas_thread
+from hmmkit.blas import one_blas_thread
 from hmmkit.models import ModelSet, models_from
 
 # The frames behind each Fisher vector.
@@ -40,6 +40,8 @@ def sample_frames(count: int, recording: Recording) -> dict[str, Floats]:
 
 @dataclass(frozen=True, eq=False)
 class Views:
+    """The fitted parts of the views: the units, their terms, and a mixture for each Fisher vector."""
+
     models: ModelSet
     terms: Ints  # the unigrams and bigrams of `models` that are counted
     backgrounds: dict[str, Background]
@@ -54,6 +56,7 @@ class Views:
 
     @classmethod
     def restore(cls, content: dict[str, Any]) -> Self:
+        """The inverse of dataclasses.asdict."""
         backgrounds = {name: Background(**content["backgrounds"][name]) for name in _FRAMES}
         models = models_from(content["models"])
         terms = as_indices(content["terms"], len(models.units) * (len(models.units) + 1), "terms")

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints, offsets_of
+from hmmkit.blas import one_blas_thread
+from hmmkit.files import StrPath
 
 
 class Terms(NamedTuple):
@@ -34,6 +36,13 @@ def count_matrix(songs: Iterable[Ints], units: int, bigrams: bool = True) -> Any
     return csr_array(parts, shape=(len(counts), units + bigrams * units**2))
 
 
+def read_counts(path: StrPath) -> Any:
+    """A count_matrix from its Matrix Market file."""
+    from scipy.io import mmread
+
+    return mmread(path, spmatrix=False).tocsr()
+
+
 def term_entropy(counts: Any) -> Floats:
     """How evenly each term spreads over the songs: 0 if one song has it all, and 1 if all have as much.
 
@@ -54,12 +63,14 @@ class Lsa:
 
     @classmethod
     def fit(cls, counts: Any, units: int, dimensions: int, seed: int) -> Self:
+        """From a count_matrix. There are fewer dimensions if its rank is lower."""
         from sklearn.utils.extmath import randomized_svd
 
         weights = 1 - term_entropy(counts)
         tokens = np.maximum(counts[:, :units].sum(axis=1), 1)
         weighted = counts.multiply(weights).multiply(1 / tokens[:, None]).tocsr().astype(np.float32)
-        _, values, vectors = randomized_svd(weighted, min(dimensions, *counts.shape), random_state=seed)
+        with one_blas_thread():
+            _, values, vectors = randomized_svd(weighted, min(dimensions, *counts.shape), random_state=seed)
         rank = int(np.count_nonzero(values > 1e-5 * values[0])) or 1
         return cls(np.ascontiguousarray(vectors[:rank].T * weights[:, None], np.float32))
 
@@ -69,6 +80,7 @@ class Lsa:
         return vector / (np.linalg.norm(vector) or 1.0)
 
     def project_all(self, counts: Any) -> Floats:
+        """A vector for each row of a count_matrix."""
         rows = zip(*(np.split(part, counts.indptr[1:-1]) for part in (counts.indices, counts.data)), strict=True)
         return np.array([self.project(Terms(*row)) for row in rows])
 

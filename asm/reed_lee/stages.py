@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from asm.reed_lee import units
-from asm.reed_lee.lsa import Lsa, count_matrix, vectors_fitted_to
+from asm.reed_lee.lsa import Lsa, count_matrix, read_counts, vectors_fitted_to
 from asm.reed_lee.tagger import UnitTagger
 from asm.reed_lee.tokenizer import Tokenizer
 from asm.svm import Classifiers
 from asm.workspace import SONGS, Workspace
 from hmmkit import HmmkitError, Workers
+from hmmkit.archive import write_array
 from hmmkit.errors import closest
 from hmmkit.experiment import Step
 from hmmkit.files import replacing, write_text
@@ -28,10 +29,12 @@ SEGMENTS = "segments.mlf"
 
 
 def mlf(round_: int) -> str:
+    """The name of a round's transcripts."""
     return f"round{round_}.mlf"
 
 
 def mmf(round_: int) -> str:
+    """The name of a round's models."""
     return f"round{round_}.mmf"
 
 
@@ -97,6 +100,7 @@ class ClassifierStages:
         self._validation_file = f"{self._prefix}validation.tsv"
 
     def steps(self) -> list[Step]:
+        """Counting, LSA and the SVMs, in order."""
         settings, prefix, models = self._settings, self._prefix, mmf(self._last)
         counts, basis, results = self._counts_file, self._basis_file, [self._kind.model_file(), self._validation_file]
         return [
@@ -120,16 +124,15 @@ class ClassifierStages:
 
     def _lsa(self) -> None:
         unit_count = len(_models(self._exp, self._last).units)
-        counts, wanted = self._counts(), self._settings.lsa.dimensions
+        counts, wanted = read_counts(self._exp / self._counts_file), self._settings.lsa.dimensions
         lsa = Lsa.fit(counts, unit_count, wanted, self._settings.seed)
         if (rank := lsa.basis.shape[1]) < wanted:
             log.warning("%d songs and %d terms give only %d of %d dimensions", *counts.shape, rank, wanted)
-        with replacing(self._exp / self._basis_file) as scratch:
-            np.save(scratch, lsa.basis)
+        write_array(self._exp / self._basis_file, lsa.basis)
 
     def _svm(self) -> None:
         lsa, targets = Lsa(np.load(self._exp / self._basis_file)), self._exp.targets
-        models, counts = _models(self._exp, self._last), self._counts()
+        models, counts = _models(self._exp, self._last), read_counts(self._exp / self._counts_file)
         refit = partial(
             vectors_fitted_to, counts, len(models.units), self._settings.lsa.dimensions, self._settings.seed
         )
@@ -138,11 +141,6 @@ class ClassifierStages:
         tagger.save(self._exp / tagger.model_file())
         rows = zip(targets.tags, targets.labels.sum(axis=0), classifiers.auc.round(3), strict=True)
         write_text(self._exp / self._validation_file, format_table([("tag", "songs", "inner AUC"), *rows]))
-
-    def _counts(self) -> Any:
-        from scipy.io import mmread
-
-        return mmread(self._exp / self._counts_file, spmatrix=False).tocsr()
 
 
 def _models(workspace: Workspace, round_: int) -> ModelSet:

@@ -70,11 +70,15 @@ class UnitTagger(Tagger):
 
 
 class UnigramTagger(UnitTagger):
+    """The control with no bigrams."""
+
     system = "unigrams"
     bigrams = False
 
 
 class ShuffledTagger(UnitTagger):
+    """The control that counts each song's units in a random order."""
+
     system = "shuffled"
 
     @staticmethod

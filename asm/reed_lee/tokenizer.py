@@ -14,6 +14,8 @@ from hmmkit.models import ModelSet
 
 
 class Tokenizer:
+    """Viterbi decoding in a loop of all the units."""
+
     def __init__(self, models: ModelSet, settings: Settings) -> None:
         units, self._models, self._period = settings.units, models, settings.features.frame_period
         self._decoder = Decoder(
@@ -27,6 +29,7 @@ class Tokenizer:
         return [Label(name, start * self._period, end * self._period, score) for name, start, end, score in words]
 
     def indices(self, frames: ArrayLike) -> Ints:
+        """The units, as indices into the models' units."""
         return self._models.unit_indices(word.name for word in self._decoder.decode(frames).words)
 
     def tokens(self, recording: Recording) -> Ints:

@@ -14,8 +14,8 @@ import hmmkit
 from asm.settings import SegmentSettings, Settings, UnitSettings
 from hmmkit import HmmkitError, Workers
 from hmmkit.arrays import Floats, Ints, ranges
+from hmmkit.blas import one_blas_thread
 from hmmkit.formats import Label
-from hmmkit.jobs import one_blas_thread
 from hmmkit.models import ModelSet, left_to_right, split
 from hmmkit.training import Accumulator, Utterance, fit_to_alignments, flat_start, reestimate
 

@@ -51,7 +51,7 @@ def train(
     from hmmkit.files import check_output
     from hmmkit.speech.corpus import files_of
     from hmmkit.speech.training import settings_from, train_on
-    from hmmkit.speech.workspace import read_training_data
+    from hmmkit.speech.training_data import read_training_data
     from hmmkit.work_folders import working_towards
 
     settings = settings_from(config, **units)
@@ -60,7 +60,7 @@ def train(
     with working_towards(output, exp) as folder:
         model, outcomes = train_on(corpus, settings, folder, workers)
         model.save(output)
-    click.echo(f"wrote {output}: {repr(model).strip('<>').partition(' ')[2]}", err=True)
+    click.echo(f"wrote {output}: {model.summary}", err=True)
     finish(outcomes)
 
 
@@ -86,7 +86,8 @@ def stage(
     """
     from hmmkit.speech.stages import Stages
     from hmmkit.speech.training import settings_from
-    from hmmkit.speech.workspace import Workspace, read_training_data
+    from hmmkit.speech.training_data import read_training_data
+    from hmmkit.speech.workspace import Workspace
     from hmmkit.work_folders import locked
 
     if ("features" in names) != bool(data) or (lexicon and not data):

@@ -54,6 +54,8 @@ Framed = TypeVar("Framed", Take, Utterance)
 
 @dataclass(frozen=True)
 class Trainer:
+    """Each method takes models and gives new ones. None reads or writes a stage's files."""
+
     settings: Settings
     workers: Workers
 
@@ -70,11 +72,13 @@ class Trainer:
         return fit_to_alignments(models, [(ends, np.full(len(ends), state)) for state in models.states_of(SILENCE)])
 
     def train(self, models: ModelSet, utterances: Sequence[Utterance], passes: int) -> Training:
+        """Passes of Baum-Welch."""
         settings = self.settings.training
         accumulator, updater = Accumulator(beam=settings.beam), Updater(variance_prior=settings.variance_prior)
         return reestimate(models, utterances, passes, accumulator=accumulator, updater=updater, workers=self.workers)
 
     def train_monophones(self, speller: Speller, takes: Sequence[Take], states: Mapping[str, int]) -> ModelSet:
+        """From a flat start, doubling the Gaussians. `states` has each phone's number of states."""
         models, settings = self.start(takes, states), self.settings.training
         utterances = _compiled(models, with_words(models, speller, takes))
         training = self.train(models, utterances, settings.flat_passes)
@@ -128,6 +132,7 @@ class Trainer:
     def tie(
         self, untied: ModelSet, occupancy: Floats, takes: Sequence[Take], questions: Sequence[Question] | None
     ) -> tuple[Tying, Sequence[Question]]:
+        """Tie states by trees. Also returns the questions, which are clustered from the data if none are given."""
         settings, units_of = self.settings.units, dict[str, list[str]]()
         if self.settings.context == "none":
             return Tying(untied, [], occupancy), []
@@ -201,6 +206,7 @@ def with_words(models: ModelSet, speller: Speller, takes: Sequence[Take]) -> lis
 
 
 def with_units(takes: Sequence[Take], units: Transcripts) -> list[Utterance]:
+    """Utterances with fixed transcripts. A take that has none is left out."""
     return [Utterance(take.name, take.frames, units[take.name]) for take in takes if take.name in units]
 
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmkit.arrays import Floats
@@ -19,6 +20,8 @@ from hmmkit.speech.corpus import Recording, Source
 from hmmkit.speech.extraction import extract
 
 Value = TypeVar("Value")
+
+_HELD_FRAMES = 200_000  # of one speaker: half an hour, or 30 MB
 
 
 class Heard(NamedTuple):
@@ -84,6 +87,15 @@ def map_speakers(
             else:
                 outcomes.append(extracted[recording.name])
         inner, outer = (workers, Workers(1)) if len(speakers) == 1 else (Workers(1), workers)
-        for results in outer.map(partial(work, inner), list(speakers.values()), title):
+        for results in outer.map(partial(_speaker_work, work, inner), list(speakers.values()), title):
             outcomes += results
     return sorted(outcomes, key=lambda outcome: outcome.name)
+
+
+def _speaker_work(
+    work: Callable[[Workers, list[Heard]], list[Outcome[Value]]], workers: Workers, speech: list[Heard]
+) -> list[Outcome[Value]]:
+    """Adaptation reads each utterance some ten times, so a speaker who fits is read into memory once."""
+    if sum(len(heard.features) for heard in speech) <= _HELD_FRAMES:
+        speech = [heard._replace(features=np.asarray(heard.features)) for heard in speech]
+    return work(workers, speech)

@@ -17,6 +17,7 @@ _LARGEST_LOG, _LARGEST_VALUE = 1e6, 1e30  # far beyond any real model's, yet saf
 
 
 def check_entries(entries: Sequence[Pronunciation]) -> None:
+    """A lexicon is text, with a bounded number of pronunciations a word."""
     outputs = (entry.output for entry in entries if entry.output not in (None, ""))
     if not _are_names({*outputs, *(text for entry in entries for text in (entry.word, *entry.phones))}):
         raise HmmkitError("the lexicon's words, outputs and phones must be text")
@@ -26,6 +27,7 @@ def check_entries(entries: Sequence[Pronunciation]) -> None:
 
 
 def check_ngram(ngram: NGram) -> None:
+    """Its words are text, and its order and weights are bounded."""
     if not _are_names([*ngram.vocabulary, ngram.start, ngram.end]):
         raise HmmkitError("the language model's words must be text")
     if ngram.order > _HIGHEST_ORDER:
@@ -51,6 +53,7 @@ def check_trees(trees: Sequence[Tree], models: ModelSet) -> None:
 
 
 def check_tying(first: ModelSet, second: ModelSet) -> None:
+    """One graph must serve both model sets."""
     layouts = [
         (each.states, each.transition_of, each.transitions.sizes, len(each.mixtures)) for each in (first, second)
     ]
@@ -59,6 +62,7 @@ def check_tying(first: ModelSet, second: ModelSet) -> None:
 
 
 def check_normalisation(typical: Spread, rotation: Floats, width: int) -> None:
+    """The arrays are finite and fit the features, and the transform can be undone."""
     for array, shape in (typical.mean, (width,)), (typical.variance, (width,)), (rotation, (width, width + 1)):
         if not (isinstance(array, np.ndarray) and array.shape == shape and array.dtype == np.float64):
             raise HmmkitError(f"the normalisation must be float64 arrays that suit the features' {width} columns")

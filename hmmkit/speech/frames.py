@@ -24,6 +24,7 @@ class Frames:
         return len(self.source)
 
     def then(self, transform: Floats) -> "Frames":
+        """The same frames with a further transform."""
         return Frames(self.source, composed(self.transform, transform))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
@@ -39,6 +40,7 @@ class Spread(NamedTuple):
 
     @classmethod
     def of(cls, recordings: Sequence[Any]) -> Self:
+        """Over all the frames of some arrays or parameter files."""
         return cls(sum(map(len, recordings)), *mean_and_variance(recordings))
 
     @classmethod

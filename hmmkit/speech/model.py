@@ -47,22 +47,31 @@ class SpeechModel:
         checks.check_normalisation(self.typical, self.rotation, width)
 
     def __repr__(self) -> str:
+        return f"<SpeechModel: {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        """The numbers of words, states and Gaussians."""
         mixtures = self.models.mixtures
-        return f"<SpeechModel: {len(self.lexicon)} words, {len(mixtures)} states, {len(mixtures.weights)} Gaussians>"
+        return f"{len(self.lexicon)} words, {len(mixtures)} states, {len(mixtures.weights)} Gaussians"
 
     @cached_property
     def speller(self) -> Speller:
+        """Turns words into units in context."""
         return Speller(self.lexicon, self.settings.context, self.trees)
 
     @cached_property
     def phones(self) -> frozenset[str]:
+        """The phones that a pronunciation may use."""
         return frozenset(map(self.phone_of, self.models.physical_names))
 
     @property
     def adaptation_rounds(self) -> int:
+        """How often to search and adapt: 0 if adaptation is off."""
         return self.settings.adaptation.rounds if self.settings.adaptation.methods else 0
 
     def phone_of(self, unit: str) -> str:
+        """A unit's name without its contexts."""
         return unit if self.settings.context == "none" else phone_of(unit)
 
     def with_lexicon(self, lexicon: Lexicon | StrPath) -> Self:

@@ -71,6 +71,7 @@ class AlignmentFolder:
 
 
 def worst_first(alignments: Iterable[Alignment]) -> list[Alignment]:
+    """In falling order of misfit."""
     return sorted(alignments, key=lambda alignment: -alignment.misfit)
 
 

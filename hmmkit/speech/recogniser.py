@@ -46,6 +46,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
+        """The words, with spaces between."""
         return " ".join(word.name for word in self.words)
 
 

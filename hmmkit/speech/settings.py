@@ -29,6 +29,8 @@ class UnitSettings:
 
 @dataclass(frozen=True)
 class TrainingSettings:
+    """The passes of Baum-Welch, and the growth of the mixtures."""
+
     flat_passes: int = 5  # of Baum-Welch, from the flat start
     passes: int = 2  # after each doubling of the Gaussians, and each new set of speaker transforms
     monophone_gaussians: int = 4
@@ -76,6 +78,8 @@ class LanguageSettings:
 
 @dataclass(frozen=True)
 class DecodingSettings:
+    """The search's weights and pruning. Beams are in natural log units."""
+
     lm_scale: float = 15.0
     penalty: float = 0.0  # added to the log score for each word
     beam: float = 300.0
@@ -109,4 +113,5 @@ class Settings:
 
     @property
     def context(self) -> Literal["none", "word-internal", "cross-word"]:
+        """The context in force: whole words have none."""
         return "none" if self.units.kind == "words" else self.units.context

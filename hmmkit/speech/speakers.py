@@ -41,9 +41,11 @@ class Speaker:
         return cls(normaliser, np.eye(*normaliser.shape), model.models.mixtures, model.models.transitions)
 
     def frames(self, features: Any) -> Frames:
+        """This speaker's features (frames, columns) as the models want them. `np.asarray` gives the array."""
         return Frames(features, composed(self.normaliser, self.cmllr))
 
     def version_of(self, models: ModelSet) -> ModelSet:
+        """The models, with this speaker's Gaussians and transitions."""
         return replace(models, mixtures=self.mixtures, transitions=self.transitions)
 
 
@@ -58,6 +60,7 @@ class Adapter:
         self.compiler = model.speller.compiler(self.models)
 
     def best_path(self, models: ModelSet, frames: Any, words: Sequence[str]) -> BestPath:
+        """The forced alignment of frames with words. It raises NoPathError if there is none."""
         graph, beams = self.compiler.graph(word_sequence(words)), widths_of(self.model.settings.decoding.beam)
         if len(graph.states) * len(frames) > _EXACT_CELLS:
             beams = beams[:-1] or beams

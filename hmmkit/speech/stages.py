@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from hmmkit import formats
-from hmmkit.archive import reading_archive, write_archive
+from hmmkit.archive import reading_archive, write_archive, write_array
+from hmmkit.blas import one_blas_thread
 from hmmkit.errors import HmmkitError, closest
 from hmmkit.experiment import SETTINGS, Step, versions_of
-from hmmkit.files import replacing, write_text
+from hmmkit.files import write_text
 from hmmkit.jobs import Outcome, Workers
 from hmmkit.language import estimate_ngram
 from hmmkit.models import ModelSet
@@ -28,11 +29,14 @@ SPEAKERS, MODEL, STATUS, NGRAM = "speakers.npz", "model.npz", "status.tsv", "lm.
 MONO_MMF, MONO_MLF, TRI_MMF, TRI_MLF, SAT_MMF = "mono.mmf", "mono.mlf", "tri.mmf", "tri.mlf", "sat.mmf"
 TREES, TIED_MMF, TIED_LIST, ROTATION = "tied.trees", "tied.mmf", "tied.list", "mllt.npy"
 
+_KIND, _VERSION = "speaker statistics", 1
 _MONOPHONE_FRAMES = 2_000_000  # more would add time and nothing else
 _OPEN_LEXICON = 5000  # words; of a larger lexicon, the n-gram has only those in the training text
 
 
 class Stages:
+    """The steps after the features, in one workspace."""
+
     def __init__(self, workspace: Workspace, workers: Workers) -> None:
         self._exp, self._workers, self._settings = workspace, workers, workspace.settings
         self._trainer = Trainer(self._settings, workers)
@@ -57,12 +61,16 @@ class Stages:
         ]
 
     def run_all(self) -> None:
-        for step in self.steps():
-            self._exp.run(step)
+        """Bring every stage up to date."""
+        with one_blas_thread():
+            for step in self.steps():
+                self._exp.run(step)
 
     def run(self, stage: str) -> None:
+        """Run one stage. It is an error if an earlier one is out of date."""
         steps = self.steps()
-        self._exp.run_in_turn(steps, next(step for step in steps if step.name == stage), "hmmkit stage {}".format)
+        with one_blas_thread():
+            self._exp.run_in_turn(steps, next(step for step in steps if step.name == stage), "hmmkit stage {}".format)
 
     def outcomes(self) -> list[Outcome[None]]:
         """What became of each utterance in the last alignment."""
@@ -76,7 +84,7 @@ class Stages:
         spreads = list(self._workers.map(Spread.of, list(files.values()), "normalise"))
         frames, means, variances = map(np.array, zip(*spreads, strict=True))
         content = {"speakers": list(files), "frames": frames, "means": means, "variances": variances}
-        write_archive(self._exp / SPEAKERS, "speaker statistics", 1, content)
+        write_archive(self._exp / SPEAKERS, _KIND, _VERSION, content)
 
     def _monophones(self) -> None:
         trainer, speller = self._trainer, Speller(self._exp.lexicon)
@@ -103,8 +111,7 @@ class Stages:
         phones = self._transcripts(MONO_MLF)
         models, rotation = trainer.train_tied(self._tied_models(TIED_MMF), speller, self._takes, phones)
         outcomes = trainer.align(models, speller, through(self._takes, rotation))
-        with replacing(self._exp / ROTATION) as scratch:
-            np.save(scratch, rotation)
+        write_array(self._exp / ROTATION, rotation)
         formats.write_mmf(self._exp / TRI_MMF, models)
         self._write_alignments(TRI_MLF, outcomes)
         write_text(self._exp / STATUS, format_table((each.name, each.status, each.reason) for each in outcomes))
@@ -131,7 +138,7 @@ class Stages:
 
     @cached_property
     def _spreads(self) -> dict[str, Spread]:
-        with reading_archive(self._exp / SPEAKERS, "speaker statistics", 1) as content:
+        with reading_archive(self._exp / SPEAKERS, _KIND, _VERSION) as content:
             spreads = map(Spread, content["frames"], content["means"], content["variances"])
             return dict(zip(content["speakers"], spreads, strict=True))
 

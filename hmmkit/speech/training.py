@@ -3,13 +3,14 @@
 from typing import Any
 
 from hmmkit.files import StrPath
-from hmmkit.jobs import Outcome, Workers, one_blas_thread
+from hmmkit.jobs import Outcome, Workers
 from hmmkit.language import Lexicon
 from hmmkit.settings import read_settings, with_changes
 from hmmkit.speech.model import SpeechModel, load
 from hmmkit.speech.settings import Settings
 from hmmkit.speech.stages import MODEL, Stages
-from hmmkit.speech.workspace import TrainingData, Workspace, read_training_data
+from hmmkit.speech.training_data import TrainingData, read_training_data
+from hmmkit.speech.workspace import Workspace
 from hmmkit.work_folders import locked
 
 
@@ -45,8 +46,7 @@ def train_on(
     workspace = Workspace(folder)
     unread = [outcome for outcome in workspace.prepare(data, settings, workers) if outcome.status == "failed"]
     stages = Stages(workspace, workers)
-    with one_blas_thread():
-        stages.run_all()
+    stages.run_all()
     return load(workspace / MODEL), [*unread, *stages.outcomes()]
 
 

@@ -7,9 +7,11 @@ import click
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hmmkit import HmmkitError
 from hmmkit.archive import write_archive
+from hmmkit.blas import one_blas_thread
 from hmmkit.cli.common import Command
 from hmmkit.cluster import _result
 from hmmkit.files import check_output, read_text, replacing, short_names, write_text
@@ -137,3 +139,15 @@ def test_a_file_of_two_encodings_is_refused(tmp_path, content, line):
 def test_western_text_may_hold_bytes_that_happen_to_be_utf8(tmp_path):
     (tmp_path / "list").write_text(text := "\u201eFu\xdf\u201c\nJOS\xc9\u2019S caf\xe9\n", "cp1252")
     assert read_text(tmp_path / "list") == text
+
+
+def test_blas_is_held_to_one_thread_and_then_freed():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        before = threads()
+        for _ in range(2):
+            with one_blas_thread(), one_blas_thread():
+                assert threads() == {1}
+            assert threads() == before

@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from asm.calibration import calibrate
 from asm.corpus import Targets
-from asm.evaluation.metrics import calibration_metrics
 from asm.fusion.learning import learn, tag_correlations
+from asm.metrics import calibration_metrics
 from asm.settings import FusionSettings
 from asm.tagger import Validation
 from hmmkit import Workers

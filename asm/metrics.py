@@ -19,6 +19,7 @@ class Curve(NamedTuple):
 
     @classmethod
     def of(cls, scores: Floats, labels: Bools, weights: Floats | None = None) -> Self:
+        """From a score and a label for each song. `weights` (resamples, songs) say how often each is counted."""
         order = np.argsort(-scores, kind="stable")
         steps = np.concatenate([[0], np.flatnonzero(np.diff(scores[order])) + 1, [len(scores)]])
         ordered = np.ones(len(scores)) if weights is None else weights[..., order]
@@ -34,8 +35,10 @@ class Curve(NamedTuple):
             return self.false_alarms / self.false_alarms[..., -1:], self.hits / self.hits[..., -1:]
 
     def auc(self) -> Floats:
-        false_alarms, hits = self.rates
-        return np.asarray(np.trapezoid(hits, false_alarms))
+        """The area under the ROC curve. It is summed in counts, so that equal areas are equal to the bit."""
+        pairs = self.hits[..., -1] * self.false_alarms[..., -1]
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.trapezoid(self.hits, self.false_alarms) / pairs)
 
     def eer(self) -> Floats:
         """Where the ROC curve has as many misses as false alarms."""
@@ -52,6 +55,7 @@ class Curve(NamedTuple):
         return float(self.thresholds[np.argmin(abs(np.add(*self.rates) - 1))])
 
     def average_precision(self) -> Floats:
+        """The mean of the precisions at which the tag's songs are found."""
         precision = self.hits / np.maximum(self.hits + self.false_alarms, 1)
         return np.asarray((np.diff(self.rates[1]) * precision[..., 1:]).sum(axis=-1))
 

@@ -5,8 +5,8 @@ from sklearn import metrics as sk
 
 from asm.corpus import Targets
 from asm.evaluation.folds import Predictions
-from asm.evaluation.metrics import Curve, auc_within_folds, decision_metrics, mcnemar, precision_at
 from asm.evaluation.results import measure
+from asm.metrics import Curve, auc_within_folds, decision_metrics, mcnemar, precision_at
 
 
 @pytest.mark.parametrize("seed", range(10))
