@@ -15,11 +15,6 @@ ROW_MULTIPLE = 16  # rows of moments are padded to a whole number of float64 vec
 VISIT = np.dtype([("weight", "f8"), ("frame", "i4"), ("state", "i4")])
 
 
-class Counts(NamedTuple):
-    transitions: Floats
-    units: Floats
-
-
 class Workspace(NamedTuple):
     rows: Floats  # (BLOCK, padded): 1, x and x * x for each frame
     picked: Ints  # as many as block.parts has entries

@@ -8,6 +8,7 @@ from .gmm import fit_hierarchy as fit_hierarchy
 from .initial import aligned_moments as aligned_moments
 from .initial import fit_to_alignments as fit_to_alignments
 from .initial import flat_start as flat_start
+from .isolated import train_isolated as train_isolated
 from .loop import Training as Training
 from .loop import reestimate as reestimate
 from .pooled import mean_and_variance as mean_and_variance

@@ -1,27 +1,23 @@
 """Collecting statistics over a corpus."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from hmmkit.errors import HmmkitError
-from hmmkit.graphs.beams import Beam, widths_of
+from hmmkit.graphs.beams import Beam, widths_of, with_retries
 from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.simple import transcript_graph
 from hmmkit.jobs import Outcome, Workers, attempt
-from hmmkit.kernels.statistics import Counts
 from hmmkit.models.model_set import ModelSet
-from hmmkit.models.scoring import gaussian_scorer
-from hmmkit.training.baum_welch import ForwardBackward
+from hmmkit.training.batches import BATCH_FRAMES, Batch, grouped
 from hmmkit.training.statistics import Statistics
-from hmmkit.training.viterbi import BestAlignment, to_best_gaussians
+from hmmkit.training.trellis import Method, Trellis
 
-Method = Literal["baum-welch", "viterbi", "segmental"]
-
-_METHODS: dict[Method, Any] = {"baum-welch": ForwardBackward, "viterbi": BestAlignment, "segmental": BestAlignment}
 # A chunk's statistics are summed where they are collected. It is large enough that sending and adding them costs
 # little, and small enough that there are chunks for all the workers.
 _CHUNKS, _CHUNK_FRAMES, _MOST_CHUNK_FRAMES = 24, 20_000, 500_000
@@ -39,6 +35,7 @@ class Utterance(NamedTuple):
     transcript: Sequence[str] | Graph | Callable[[], Graph]
 
     def graph(self, models: ModelSet) -> Graph:
+        """The transcript as a graph, in whichever form it was given."""
         if isinstance(self.transcript, Graph):
             return self.transcript
         return self.transcript() if callable(self.transcript) else transcript_graph(models, self.transcript)
@@ -66,8 +63,8 @@ class Accumulator:
 
     def __post_init__(self) -> None:
         widths_of(self.beam)
-        if self.method not in _METHODS:
-            raise HmmkitError(f'method is "{self.method}", but must be one of {", ".join(_METHODS)}')
+        if self.method not in get_args(Method):
+            raise HmmkitError(f'method is "{self.method}", but must be one of {", ".join(get_args(Method))}')
         if not 0 <= self.negligible <= 1e-3:
             raise HmmkitError(f"negligible is {self.negligible}, but must be between 0 and 0.001")
 
@@ -86,31 +83,43 @@ class Accumulator:
         return total, outcomes
 
     def _chunk(self, models: ModelSet, utterances: list[Utterance]) -> tuple[Statistics, list[Outcome[Fit]]]:
-        statistics = Statistics.zeros(models)
-        return statistics, [attempt(each.name, partial(self._add, models, each, statistics)) for each in utterances]
+        statistics, outcomes = Statistics.zeros(models), list[Outcome[Fit]]()
+        for group in grouped(utterances, (len(each.frames) for each in utterances), BATCH_FRAMES):
+            for each, score in zip(group, self._add_together(models, group, statistics), strict=True):
+                if score > -np.inf:
+                    outcomes.append(Outcome(each.name, "done", Fit(score, len(each.frames), False)))
+                else:
+                    outcomes.append(attempt(each.name, partial(self._add_alone, models, each, statistics)))
+        return statistics, outcomes
 
-    def _add(self, models: ModelSet, utterance: Utterance, statistics: Statistics) -> Fit:
-        scorer = gaussian_scorer(models.mixtures, utterance.frames)
-        alignment = _METHODS[self.method](models, utterance.graph(models), scorer, self.beam)
-        negligible = max(self.negligible, float(np.finfo(np.float32).eps) ** 4)  # exp() never returns zero
-        for visits in alignment.visits(Counts(statistics.transitions, statistics.units), negligible):
-            if self.method == "segmental":
-                scorer, visits = to_best_gaussians(models.mixtures, scorer, visits)
-            statistics.moments.add_visits(scorer, visits, negligible)
-        statistics.log_likelihood += alignment.score
-        statistics.frames += len(scorer.frames)
-        return Fit(alignment.score, len(scorer.frames), alignment.retried)
+    def _add_together(self, models: ModelSet, group: Sequence[Utterance], statistics: Statistics) -> list[float]:
+        """Each one's score, or minus infinity if it has to go alone, to be retried or to find its fault."""
+        transcripts = [each.transcript for each in group if isinstance(each.transcript, Sequence)]
+        trellis = None
+        if len(transcripts) == len(group) > 1:
+            with suppress(ValueError, OSError):
+                batch = Batch.of_transcripts(models, transcripts, [each.frames for each in group])
+                trellis = Trellis(models, batch, self.method, widths_of(self.beam)[0])
+        if trellis is None:
+            return [-np.inf] * len(group)
+        trellis.add_to(statistics, self.negligible)
+        return trellis.scores.tolist()
+
+    def _add_alone(self, models: ModelSet, utterance: Utterance, statistics: Statistics) -> Fit:
+        batch = Batch.of_graph(utterance.graph(models), [utterance.frames])
+
+        def within(beam: float) -> Trellis | None:
+            trellis = Trellis(models, batch, self.method, beam)
+            return trellis if trellis.scores[0] > -np.inf else None
+
+        trellis, retried = with_retries(batch.graph, len(utterance.frames), self.beam, within)
+        trellis.add_to(statistics, self.negligible)
+        return Fit(float(trellis.scores[0]), len(utterance.frames), retried)
 
 
 def chunks_of(utterances: Iterable[Utterance]) -> list[list[Utterance]]:
     """Runs of utterances that depend only on their names and lengths."""
     ordered = sorted(utterances, key=lambda each: each.name)
-    size = min(max(sum(len(each.frames) for each in ordered) // _CHUNKS, _CHUNK_FRAMES), _MOST_CHUNK_FRAMES)
-    chunks, frames = list[list[Utterance]](), size
-    for utterance in ordered:
-        if frames >= size:
-            chunks.append([])
-            frames = 0
-        chunks[-1].append(utterance)
-        frames += len(utterance.frames)
-    return chunks
+    lengths = [len(each.frames) for each in ordered]
+    size = min(max(sum(lengths) // _CHUNKS, _CHUNK_FRAMES), _MOST_CHUNK_FRAMES)
+    return list(map(list, grouped(ordered, lengths, size)))

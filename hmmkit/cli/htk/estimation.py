@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from hmmkit.arrays import Floats
 from hmmkit.cli.htk.arguments import Call, Flag
 from hmmkit.cli.htk.one_model import OneModel
 from hmmkit.cli.htk.reporting import ToolError
-from hmmkit.graphs import transcript_graph
 from hmmkit.models import ModelSet
-from hmmkit.training import Updater, Utterance
+from hmmkit.training import Updater
 from hmmkit.training.update import Parameter
 
 UPDATE_FLAGS = {
@@ -40,11 +40,10 @@ def updater_for(call: Call, models: ModelSet, min_variance: float = 0.0, min_exa
     )
 
 
-def examples_of(call: Call, model: OneModel, keep_short: bool = False) -> list[Utterance]:
+def examples_of(call: Call, model: OneModel, keep_short: bool = False) -> list[Floats]:
     """The model's examples, less any with fewer frames than it has states."""
-    graph, states = transcript_graph(model.models, [model.name]), len(model.models.states)
-    found = [Utterance(name, frames, graph) for name, frames in model.examples()]
-    examples = [each for each in found if len(each.frames) >= (1 if keep_short else states)]
+    found, states = list(model.examples()), len(model.models.states)
+    examples = [frames for frames in found if len(frames) >= (1 if keep_short else states)]
     if short := len(found) - len(examples):
         call.warn(call.tool.number + 22, f"{short} of {len(found)} examples are too short for {states} states")
     if len(examples) < (fewest := max(call.get("-m", 3), 1)):

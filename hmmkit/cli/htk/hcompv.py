@@ -37,7 +37,7 @@ def run(call: Call) -> None:
     if "-c" in call:
         return _speakers(call)
     model = OneModel(call)
-    mean, variance = mean_and_variance(frames for _, frames in model.examples())
+    mean, variance = mean_and_variance(model.examples())
     variance, mixtures = np.maximum(variance, call.get("-v", 0.0)), model.models.mixtures
     if not variance.all():
         raise ToolError(2050, f"column {variance.argmin() + 1} of the data is constant; set a least variance with -v")

@@ -3,7 +3,7 @@
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
 from hmmkit.cli.htk.estimation import ITERATION_FLAGS, UPDATE_FLAGS, examples_of, library_warnings, updater_for
 from hmmkit.cli.htk.one_model import ONE_MODEL_FLAGS, ONE_MODEL_REFUSALS, OneModel
-from hmmkit.training import Accumulator, reestimate
+from hmmkit.training import train_isolated
 
 TOOL = Tool(
     "HRest",
@@ -22,22 +22,14 @@ TOOL = Tool(
 def run(call: Call) -> None:
     model, passes = OneModel(call), call.get("-i", 20)
     examples = examples_of(call, model, keep_short="-t" in call)
-    lengths = [len(example.frames) for example in examples]
+    updater, tolerance = updater_for(call, model.models), call.get("-e", 1e-4)
     with library_warnings(call, 2226):
-        models, statistics, outcomes, history, _ = reestimate(
-            model.models,
-            examples,
-            passes,
-            tolerance=call.get("-e", 1e-4) * len(lengths) / sum(lengths),
-            accumulator=Accumulator(beam=float("inf")),
-            updater=updater_for(call, model.models),
-        )
+        models, history, used = train_isolated(model.models, examples, "baum-welch", updater, passes, tolerance)
     model.save(models)
     if call.trace & 1:
-        used = sum(outcome.status != "failed" for outcome in outcomes)
-        scores = [score * statistics.frames / used for score in history]
+        lengths = list(map(len, examples))
         print(f"{len(examples)} Examples loaded, Max length = {max(lengths)}, Min length = {min(lengths)}")
-        for index, score in enumerate(scores):
-            change = f"  change = {score - scores[index - 1]:10.5f}" if index else ""
+        for index, score in enumerate(history):
+            change = f"  change = {score - history[index - 1]:10.5f}" if index else ""
             print(f"Ave LogProb at iter {index + 1} = {score:10.5f} using {used} examples{change}")
         print(f"Estimation {'converged' if len(history) < passes else 'aborted'} at iteration {len(history)}")

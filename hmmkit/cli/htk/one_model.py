@@ -35,23 +35,20 @@ class OneModel:
                 *call.all("-H"), model_list={self.name: self.name}, folder=folder, extension=extension
             )
 
-    def examples(self) -> Iterator[tuple[str, Floats]]:
-        """The frames of each example in the remaining arguments, with a name for messages."""
+    def examples(self) -> Iterator[Floats]:
+        """The frames of each example in the remaining arguments."""
         call, wanted = self._call, self._call.get("-l")
         load, labels_of = DataFiles(call, self.models), LabelFinder(call)
         for word in call.rest("a data file"):
             if wanted is None:
-                yield word, load(word).frames
+                yield load(word).frames
             elif labels := [label for label in labels_of(Source.parse(word).name) if label.name == wanted]:
                 frames, period, _ = load(word)
                 for _, start, end, *_ in labels:
                     if start is None or end is None or not period:
                         raise ToolError(call.tool.number + 50, f"{word}: -l needs times, and {wanted} has none")
                     first, last = int(start / period + 1e-6), int(end / period + 1e-6)
-                    yield (
-                        f"{word}[{first},{last}]",
-                        frames[first : last + 1].copy(),
-                    )  # as HTK, with the frame at its end
+                    yield frames[first : last + 1].copy()  # as HTK, with the frame at its end
 
     def save(self, models: ModelSet) -> None:
         """Write the -H files and the model's own, under the name that -o gives."""

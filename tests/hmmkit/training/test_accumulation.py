@@ -4,7 +4,7 @@ from scipy.special import logsumexp, softmax
 
 from hmmkit import HmmkitError, Workers
 from hmmkit.graphs import compile_network
-from hmmkit.training import Accumulator, Utterance, accumulation, baum_welch
+from hmmkit.training import Accumulator, Utterance, accumulation, trellis
 from tests import naive
 
 
@@ -84,10 +84,10 @@ def test_a_trellis_in_many_runs_gives_the_same(rng, monkeypatch):
     models = naive.chain_models(rng)
     utterances = corpus(rng, models, 1, length=30)
     whole, _ = Accumulator().collect(models, utterances)
-    monkeypatch.setattr(baum_welch, "_RUN_ENTRIES", 10)
+    monkeypatch.setattr(trellis, "_RUN_ENTRIES", 10)
     pieces, _ = Accumulator().collect(models, utterances)
     np.testing.assert_allclose(pieces.moments.table, whole.moments.table, atol=1e-10)
-    monkeypatch.setattr(baum_welch, "MAX_TRELLIS_BYTES", 10_000)
+    monkeypatch.setattr(trellis, "MAX_TRELLIS_BYTES", 10_000)
     assert "narrow the beam" in Accumulator().collect(models, utterances)[1][0].reason
 
 
@@ -102,3 +102,20 @@ def test_every_utterance_has_a_status(rng, method):
     assert outcomes[2].reason == "w: no path: 24 frames are needed, but there are only 5"
     assert outcomes[3].reason == 'x: there is no model named "aa" (closest: "a")'
     assert statistics.frames == len(good.frames) + 24
+
+
+@pytest.mark.parametrize("method", ["baum-welch", "viterbi", "segmental"])
+def test_utterances_give_the_same_in_a_batch_as_alone(rng, method, monkeypatch):
+    models = naive.chain_models(rng)
+    utterances = corpus(rng, models, 12, length=3)
+    utterances[3] = utterances[3]._replace(frames=utterances[3].frames[:2])
+    utterances[5] = utterances[5]._replace(frames=utterances[5].frames[:0])
+    utterances[7] = utterances[7]._replace(transcript=[])
+    monkeypatch.setattr(trellis, "_RUN_ENTRIES", 50)
+    together, outcomes = Accumulator(method).collect(models, utterances)
+    monkeypatch.setattr(accumulation, "BATCH_FRAMES", 0)
+    alone, again = Accumulator(method).collect(models, utterances)
+    assert outcomes == again and [outcome.status for outcome in outcomes].count("failed") == 3
+    np.testing.assert_allclose(together.moments.table, alone.moments.table, atol=1e-10)
+    np.testing.assert_allclose(together.transitions, alone.transitions)
+    np.testing.assert_allclose(together.units, alone.units)
