@@ -1,43 +1,202 @@
-"""HTK's tools as whole processes, beside HTK's own if HTK_BIN names their folder. The recipe has all cores."""
+"""Each of HTK's tools as a whole process on one core, beside HTK's own if those are on PATH.
+
+`python -m benchmarks.bench_htk TOOL...` times only some. The inputs come from the classic AN4 script.
+"""
 
 import os
 import re
-from collections.abc import Iterator
-from contextlib import chdir
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
-from benchmarks.bench_commands import best, measure
+import numpy as np
+
+from benchmarks.bench_commands import measure
+from benchmarks.htk_inputs import write_inputs
 from benchmarks.timing import Row, data_folder
+from hmmkit import formats
 from hmmkit.cli.htk.dispatch import TOOLS, link_tools
 
-CLASSIC = Path(__file__).resolve().parents[1] / "recipes/an4/classic.sh"
-JOBS = {
-    "HCopy, 1,078 recordings": f"HCopy -C {CLASSIC.parent}/conf/htk/mfcc.cfg -S code.scp",
-    "HERest, 8 Gaussians": "HERest -t 250.0 -I tri.mlf -S train.scp -H tied8/macros -H tied8/hmmdefs -M . tied.list",
-    "HHEd, 99 trees": "HHEd -H untied/macros -H untied/hmmdefs -M . tied1/edit.hed tri.list",
-}
+RECIPE = Path(__file__).resolve().parents[1] / "recipes/an4"
+Check = Callable[[Path], Sequence[Any]]  # from a folder of outputs, the text and the numbers that must agree
 
 
-def run() -> Iterator[Row]:
-    with TemporaryDirectory() as folder:
+def _text(folder: Path) -> list[Any]:
+    """The words of every output, in any order of lines."""
+    lines = (line.split() for path in folder.iterdir() for line in path.read_text().splitlines())
+    return sorted(words for words in lines if words[:1] != ["Date:"])
+
+
+def _numbers(folder: Path) -> list[Any]:
+    return [np.array((folder / "printed").read_text().split(), float)]
+
+
+def _frames(folder: Path) -> list[Any]:
+    return [formats.read_parameters(path).frames for path in sorted(folder.glob("*.mfc"))]
+
+
+def _models(folder: Path) -> list[Any]:
+    """The number of states, and the mean of each state of each listed unit, in deviations."""
+    tied = folder / "tied.list"
+    files = sorted(path for path in folder.iterdir() if path.name not in ("printed", "vFloors", "trees", tied.name))
+    models = formats.read_mmf(*files, model_list=tied if tied.exists() else None)
+    means = np.array([weights @ (means / variances**0.5) for weights, means, variances in iter(models.mixtures)])
+    return [len(means), means[np.concatenate(list(map(models.states_of, sorted(models.units))))]]
+
+
+def _labels(folder: Path) -> list[Any]:
+    """HTK's exact ties may fall either way, so this is how often each label occurs."""
+    found = [label.name for labels in formats.read_mlf(folder / "mlf").values() for label in labels]
+    names, counts = np.unique(found, return_counts=True)
+    return [names.tolist(), counts]
+
+
+def _network(folder: Path) -> list[Any]:
+    return sorted(formats.read_slf(folder / "slf").vocabulary)
+
+
+def _bigram(folder: Path) -> list[Any]:
+    ngram = formats.read_arpa(folder / "arpa")
+    return [sorted(ngram.vocabulary), np.sort(ngram.log_probabilities).clip(-99)]
+
+
+def _entropy(folder: Path) -> list[Any]:
+    """The sentences are random, so only their number and their entropy can agree."""
+    text = (folder / "printed").read_text()
+    return [text.count("\n"), np.array(re.findall(r"Entropy = ([\d.]+)", text), float)]
+
+
+_CODE, _TRAIN = f"HCopy -C {RECIPE}/conf/htk/mfcc.cfg", "HERest -B -t 250.0 150.0 1000.0 -M out"
+_MUSIC, _TIED = "-H music/models.mmf", "-H tied8/macros -H tied8/hmmdefs"
+_TREES, _DECODE = "HHEd -H untied/macros -H untied/hmmdefs -M out", "HVite -l * -i out/mlf"
+_ONE, _ALIGN = "-I timed.mlf -M out", "-a -m -b !ENTER -I train.words.mlf -S train.scp"
+_WIDE = "HERest -B -t 2000.0 -M out"  # a Gaussian with few frames shows any path that a beam loses
+CASES: list[tuple[str, str, Check]] = [
+    ("one recording", f"{_CODE} tiny/9.wav out/9.mfc", _frames),
+    ("1,078 recordings", f"{_CODE} -S wav.scp", _frames),
+    ("5,000 of a quarter second", f"{_CODE} -S tiny.scp", _frames),
+    ("one of 48 minutes", f"{_CODE} long.wav out/long.mfc", _frames),
+    ("24 files", "HList -r -S few.scp", _numbers),
+    ("316 files", "HList -r -S third.scp", _numbers),
+    ("24 files", "HCompV -m -f 0.01 -M out -S few.scp proto", _models),
+    ("9,480 files", "HCompV -m -f 0.01 -M out -S tenfold.scp proto", _models),
+    ("one phone, 1 Gaussian", f"HInit {_ONE} -l iy -S train.scp proto", _models),
+    ("ten times the data", f"HInit {_ONE} -l iy -S tenfold.scp proto", _models),
+    ("one phone, 3 Gaussians", f"HRest {_ONE} -l iy -S train.scp -H iy iy", _models),
+    ("ten times the data", f"HRest {_ONE} -l iy -S tenfold.scp -H iy iy", _models),
+    ("24 files", f"{_TRAIN} -I mono.mlf -S few.scp -H mono1.mmf mono.list", _models),
+    ("AN4, 1 Gaussian", f"{_TRAIN} -I mono.mlf -S train.scp -H mono1.mmf mono.list", _models),
+    ("AN4, 3 Gaussians", f"{_TRAIN} -I mono.mlf -S train.scp -H mono3.mmf mono.list", _models),
+    ("a third of AN4, 64 Gaussians, beam 2,000", f"{_WIDE} -I mono.mlf -S third.scp -H mono64.mmf mono.list", _models),
+    ("AN4, 5,000 states, beam 2,000", f"{_WIDE} -I tri.mlf -S train.scp -H wide.mmf wide.list", _models),
+    ("AN4, tied triphones of 8", f"{_TRAIN} -I tri.mlf -S train.scp {_TIED} tied.list", _models),
+    ("the same, ten times over", f"{_TRAIN} -I tri.mlf -S tenfold.scp {_TIED} tied.list", _models),
+    ("music, 100 min", f"{_TRAIN} -m 1 -I music/labels.mlf -S music.scp {_MUSIC} music/models.list", _models),
+    ("99 trees", f"{_TREES} trees.hed tri.list", _models),
+    ("the same for 36,000 triphones", f"{_TREES} unseen.hed tri.list", _models),
+    ("splitting 5,000 states", "HHEd -H wide.mmf -M out split.hed wide.list", _models),
+    ("AN4", "HLEd -l * -d dict -i out/mlf phones.led train.words.mlf", _text),
+    ("300,000 words to triphones", "HLEd -l * -d big.dict -i out/mlf big.led big_lab.mlf", _text),
+    ("AN4", "HDMan -g tri.ded out/dict lexicon.sorted", _text),
+    ("130,000 words", "HDMan -g big.ded -n out/list out/dict big.dict", _text),
+    ("10 words", "HParse small.gram out/slf", _network),
+    ("10,000 words", "HParse big.gram out/slf", _network),
+    ("AN4", "HLStats -b out/arpa -o words.list train.words.mlf", _bigram),
+    ("300,000 words", "HLStats -b out/arpa -o big.list big_lab.mlf", _bigram),
+    ("AN4", "HBuild -n bigram.arpa words_ends.list out/slf", _network),
+    ("a bigram of 20,000 words", "HBuild -n big.arpa big.list out/slf", _network),
+    ("10,000 sentences", "HSGen -s -n 10000 bigram.slf dict", _entropy),
+    ("100,000 sentences", "HSGen -s -n 100000 bigram.slf dict", _entropy),
+    ("AN4, bigram", f"{_DECODE} -t 250 -s 9 -p -25 -w bigram.slf -S test.scp {_TIED} dict tied.list", _labels),
+    ("AN4, alignment", f"{_DECODE} -t 250 {_ALIGN} {_TIED} dict tied.list", _labels),
+    ("music, 2 min", f"{_DECODE} -p 16 -w music/loop.slf -S clips.scp {_MUSIC} music/dict music/models.list", _labels),
+    ("AN4", "HResults -I test.words.mlf words.list tied8/test.mlf", _text),
+    ("20,000 sentences", "HResults -I big_lab.mlf big.list big_rec.mlf", _text),
+]  # fmt: skip
+
+
+def run(tools: Sequence[str] = TOOLS) -> Iterator[Row]:
+    with TemporaryDirectory() as folder, chdir(folder):
         link_tools(ours := Path(folder, "bin"))
-        for name in TOOLS:
-            yield Row(f"{name}, to start", f"{best(ours / name):.2f} s")
-        kits = {"hmmkit": ours} | ({"HTK": Path(os.environ["HTK_BIN"]).resolve()} if "HTK_BIN" in os.environ else {})
-        for kit, tools in kits.items():
-            exp = Path(folder, kit)
-            script = CLASSIC, "--corpus", data_folder() / "speech/an4", "--tools", tools, "--exp", exp
-            measure(*script, "--stop-stage", 1)
-            seconds, _ = measure(*script, "--stage", 2)
-            reports = "".join((exp / system / "results").read_text() for system in ("mono8", "tied8"))
-            errors = " and ".join(f"{100 - float(found):.2f}%" for found in re.findall(r"Acc=([\d.]+)", reports))
-            yield Row(f"The classic AN4 script under {kit}", f"{seconds:.0f} s, {errors} word errors")
-            with chdir(exp):
-                rows = [Row(f"{job} under {kit}", f"{_seconds(tools, line):.2f} s") for job, line in JOBS.items()]
-            yield from rows
+        kits = [ours, *_htk()]
+        if len(kits) == 1:
+            yield Row("HTK", "absent: its programs are not on PATH")
+        for kit, name in zip(kits if tools == TOOLS else [ours], ("hmmkit", "HTK"), strict=False):
+            yield _classic(kit, name)
+        with chdir("hmmkit"):
+            prepare(ours)
+            with _one_core():
+                rows = [compare(kits, *case) for case in CASES if case[1].split()[0] in tools]
+    yield from rows
 
 
-def _seconds(tools: Path, line: str) -> float:
+def prepare(ours: Path) -> None:
+    """Add the other inputs to the classic script's folder."""
+    write_inputs(data_folder() / "htk-workload")
+    measure(ours / "HLStats", *["-b", "big.arpa", "-o", "big.list", "big_lab.mlf"])
+    measure(ours / "HVite", *f"{_ALIGN} -o SW -y lab -l * -i timed.mlf -H mono3.mmf dict mono.list".split())
+
+
+def compare(kits: list[Path], work: str, line: str, check: Check) -> Row:
+    """The kits take turns, up to three times in two seconds, and each has its best time."""
     name, *words = line.split()
-    return best(tools / name, *words)
+    best, outputs, start = [np.inf] * len(kits), [], time.perf_counter()
+    for turn in range(3):
+        for index, kit in enumerate(kits):
+            shutil.rmtree(out := Path("out"), ignore_errors=True)
+            out.mkdir()
+            best[index] = min(best[index], measure(kit / name, *words, log=out / "printed")[0])
+            outputs += [] if turn else [check(out)]
+        if time.perf_counter() > start + 2:
+            break
+    result = f"{best[0]:.3f} s"
+    if len(kits) > 1:
+        agree = len(outputs[0]) == len(outputs[1]) and all(map(_agree, *outputs))
+        result += f", HTK {best[1]:.3f} s: {best[1] / best[0]:.2f} x" if agree else ", but HTK's OUTPUT DIFFERS"
+    return Row(f"{name}, {work}", result)
+
+
+def _agree(ours: Any, theirs: Any) -> bool:
+    """Numbers within 1% as a whole, since the two kits' beams lose different paths; all else exactly."""
+    if isinstance(ours, np.ndarray):
+        return ours.shape == theirs.shape and bool(np.linalg.norm(ours - theirs) <= 0.01 * np.linalg.norm(theirs))
+    return bool(ours == theirs)
+
+
+def _htk() -> list[Path]:
+    """The folder of HTK's programs. Our own launchers, which are scripts, may be on PATH as well."""
+    found = filter(None, (shutil.which("HERest", path=folder) for folder in os.get_exec_path()))
+    return [Path(path).parent for path in found if not Path(path).read_bytes().startswith(b"#!")][:1]
+
+
+def _classic(kit: Path, name: str) -> Row:
+    script = RECIPE / "classic.sh", "--corpus", data_folder() / "speech/an4", "--tools", kit, "--exp", name
+    measure(*script, "--stop-stage", 1)
+    seconds, _ = measure(*script, "--stage", 2)
+    reports = "".join(Path(name, system, "results").read_text() for system in ("mono8", "tied8"))
+    errors = " and ".join(f"{100 - float(found):.2f}%" for found in re.findall(r"Acc=([\d.]+)", reports))
+    return Row(f"The classic AN4 script under {name}, all cores", f"{seconds:.0f} s, {errors} word errors")
+
+
+@contextmanager
+def _one_core() -> Iterator[None]:
+    """Child processes inherit it. Only Linux can do this, so elsewhere hmmkit has all the cores."""
+    if sys.platform != "linux":
+        yield
+        return
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [max(cores)])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+if __name__ == "__main__":
+    for row in run(sys.argv[1:] or TOOLS):
+        print(f"{row.work:<62} {row.result}")
