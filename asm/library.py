@@ -32,8 +32,10 @@ class Match(NamedTuple):
 class Library:
     """The table of path, tag and score that `asm tag --all --format tsv` writes.
 
-    library = asm.Library("library.tsv")
-    library.write_playlist("calm.m3u", library.search("calm guitar, no drums"))
+    `paths` and `tags` list its songs and its tags. For example:
+
+        library = asm.Library("library.tsv")
+        library.write_playlist("calm.m3u", library.search("calm guitar, no drums"))
     """
 
     def __init__(self, table: StrPath) -> None:
@@ -64,7 +66,8 @@ class Library:
                 )
             own, log_odds = None, self._as_log_odds(np.array([song[tag] for tag in self.tags]))
         elif (own := self.find(song)) is None:
-            hint = closest(Path(song).name, map(os.path.basename, self.paths))
+            names, remedy = map(os.path.basename, self.paths), "; give its scores instead, from Tagger.tag"
+            hint = remedy if Path(song).is_file() else closest(Path(song).name, names)
             raise HmmkitError(f"{song}: this song is not in {self._table}{hint}")
         else:
             log_odds = self._log_odds[own]

@@ -18,9 +18,11 @@ _DIGITS = 12
 class FeatureCache:
     """A folder of HTK parameter files.
 
-    file = cache.file(name, str(audio), versions_of([audio]))
-    if not file.path.exists():
-        cache.write(file, front_end.file(audio))
+    For example:
+
+        file = cache.file(name, str(audio), versions_of([audio]))
+        if not file.path.exists():
+            cache.write(file, front_end.file(audio))
     """
 
     folder: Path

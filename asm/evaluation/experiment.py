@@ -53,8 +53,10 @@ def evaluate(
 ) -> dict[str, Any]:
     """Do what `asm evaluate` does, and return what it writes to results.json.
 
-    results = asm.evaluate("tags.tsv", "results", systems=["asm", "sml"], artists="artists.tsv")
-    print(results["systems"]["asm"]["auc"])
+    The arguments are its options. For example:
+
+        results = asm.evaluate("tags.tsv", "results", systems=["asm", "sml"], artists="artists.tsv")
+        print(results["systems"]["asm"]["auc"])
     """
     plan = Plan(systems, controls, folds, words, settings_from(config))
     return run(read_corpus(tags, artists), Path(output), plan, Workers(jobs, client=client))[0]

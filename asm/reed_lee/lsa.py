@@ -19,7 +19,8 @@ class Terms(NamedTuple):
 
 
 def count_terms(tokens: Ints, units: int, bigrams: bool = True) -> Terms:
-    """
+    """The terms of one string of tokens, each of which is below `units`.
+
     >>> [part.tolist() for part in count_terms(np.array([1, 0, 1]), units=2)]
     [[0, 1, 3, 4], [1, 2, 1, 1]]
     """

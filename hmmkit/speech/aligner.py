@@ -47,8 +47,10 @@ class Alignment:
 class Aligner:
     """Chooses among pronunciations, allows silence between words, and adapts to each speaker.
 
-    for word in Aligner(load("my.model")).align("call.wav", "Go left, please.").words:
-        print(word.name, word.start, word.end)
+    For example:
+
+        for word in Aligner(load("my.model")).align("call.wav", "Go left, please.").words:
+            print(word.name, word.start, word.end)
     """
 
     def __init__(self, model: SpeechModel) -> None:

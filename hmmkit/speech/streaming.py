@@ -18,9 +18,11 @@ _PRIOR_FRAMES = 100.0  # of the typical speaker, from which a running normalisat
 class Stream:
     """One utterance under way, from Recogniser.stream(). How the audio is cut does not change the words.
 
-    for chunk in microphone:
-        print(stream.push(chunk))  # the words so far, which may still change
-    print(stream.finish())
+    For example:
+
+        for chunk in microphone:
+            print(stream.push(chunk))  # the words so far, which may still change
+        print(stream.finish())
     """
 
     def __init__(self, model: SpeechModel, decoder: Decoder, speaker: Speaker | None, rate: int | None) -> None:
