@@ -91,9 +91,10 @@ class BaseHMM(Model):
         """The log-likelihood of each frame in each state, (frames, states), as `n_best` and the like take."""
 
         def score(trellis: Trellis, run: Batch, out: Floats) -> Floats:
+            emission = trellis.emission
             for start in range(0, len(out), trellis.piece):
-                frames = run.read(start, start + trellis.piece, trellis.emission.domain)
-                trellis.emission.score(frames, out[start : start + len(frames)], False)
+                frames = run.read(start, start + trellis.piece, emission.domain)
+                emission.score(frames, out[start : start + len(frames)], emission.workspace(len(frames), False))
             return np.zeros(0)
 
         return self._fill(score, X, None, (self.n_components,), np.float64)[1]
@@ -115,7 +116,7 @@ class BaseHMM(Model):
             limit = limit @ limit
             limit /= limit.sum(1, keepdims=True)
         shares = chain.startprob @ limit
-        shares *= 1 + (chain.durations - 1) * np.where(shares > 0, 1 - chain.transmat.diagonal(), 0)
+        shares *= 1 + (np.array(chain.durations) - 1) * np.where(shares > 0, 1 - chain.transmat.diagonal(), 0)
         return shares / shares.sum()
 
     def plot(self, X: Any, ax: Any = None) -> Any:

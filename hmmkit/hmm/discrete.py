@@ -1,5 +1,6 @@
 """Estimators for symbols and counts."""
 
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -10,7 +11,9 @@ from hmmkit.errors import HmmkitError
 from hmmkit.hmm.base import BaseHMM
 from hmmkit.hmm.emissions import COUNTS, Counts, Symbols, draw_rows
 from hmmkit.hmm.initial import Guess, group_means
-from hmmkit.hmm.parameters import distributions, numbers, prior, proportions, visited, whole
+from hmmkit.hmm.model import Update
+from hmmkit.hmm.parameters import distributions, flat_prior, numbers, prior, visited, whole
+from hmmkit.kernels.dense_update import share_counts
 
 _MOST_CELLS = 2**27  # of emissionprob_
 
@@ -68,12 +71,11 @@ class CategoricalHMM(BaseHMM):
             np.add.at(counts, (groups[groups >= 0], symbols[groups >= 0]), 1)
         self.emissionprob_ = counts / counts.sum(1, keepdims=True)
 
-    def _update(self, emission: Symbols, statistics: Floats) -> Floats:
-        counts = statistics[:-1, : self.n_components].T
+    def _updates(self, emission: Symbols) -> Iterator[Update]:
         if "e" in self.params:
-            old = emission.probabilities
-            self.emissionprob_ = proportions(old, counts, self.emissionprob_prior, "emissionprob_prior")
-        return counts.sum(1)
+            self.emissionprob_ = shares = emission.probabilities
+            concentration = flat_prior(self.emissionprob_prior, "emissionprob_prior", shares.shape)
+            yield lambda statistics: share_counts(emission.counts(statistics), concentration, shares)
 
     def _draw(self, emission: Symbols, states: Ints, rng: np.random.Generator) -> Ints:
         return draw_rows(emission.probabilities, states, rng)[:, None]
@@ -123,10 +125,10 @@ class MultinomialHMM(BaseHMM):
             rates = _first_rates(guess)
             self.emissionprob_ = rates / rates.sum(1, keepdims=True)
 
-    def _update(self, emission: Counts, statistics: Floats) -> Floats:
+    def _updates(self, emission: Counts) -> Iterator[Update]:
         if "e" in self.params:
-            self.emissionprob_ = proportions(emission.rates, statistics[1])
-        return statistics[0, :, 0]
+            self.emissionprob_ = emission.rates
+            yield lambda statistics: share_counts(emission.unfold(statistics)[1], np.ones(1), emission.rates)
 
     def _draw(self, emission: Counts, states: Ints, rng: np.random.Generator) -> Ints:
         trials = np.asarray(vars(self).get("_usual_trials") if self.n_trials is None else self.n_trials)
@@ -175,18 +177,18 @@ class PoissonHMM(BaseHMM):
         if "l" in letters:
             self.lambdas_ = _first_rates(guess)
 
-    def _update(self, emission: Counts, statistics: Floats) -> Floats:
-        frames, events = statistics
+    def _updates(self, emission: Counts) -> Iterator[Update]:
+        def update(statistics: Floats) -> None:
+            frames, events = emission.unfold(statistics)
+            seen, total = visited(frames), np.add.reduce(frames)
+            np.divide(events, frames, out=events, where=seen)
+            np.divide(events * total + added, total + weight, out=emission.rates, where=seen)
+
         if "l" in self.params:
-            seen, total = visited(frames), frames.sum(0)
-            means = events / np.where(seen, frames, 1)
-            self.lambdas_ = np.divide(
-                means * total + prior(self.lambdas_prior, "lambdas_prior", events.shape),
-                total + prior(self.lambdas_weight, "lambdas_weight", events.shape),
-                out=emission.rates.copy(),
-                where=seen,
-            )
-        return frames.max(1)
+            self.lambdas_ = emission.rates
+            added = prior(self.lambdas_prior, "lambdas_prior", emission.rates.shape, lowest=0)
+            weight = prior(self.lambdas_weight, "lambdas_weight", emission.rates.shape, lowest=0)
+            yield update
 
     def _draw(self, emission: Counts, states: Ints, rng: np.random.Generator) -> Ints:
         return rng.poisson(emission.rates[states])

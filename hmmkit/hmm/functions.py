@@ -57,7 +57,7 @@ def forward(
     trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     total, probabilities = np.zeros(1), np.empty(batch.frames.shape)
     for piece in trellis.forward(batch, total):
-        np.fmax(trellis.filtered(piece), 0, out=probabilities[piece.rows])
+        np.fmax(piece.filtered(), 0, out=probabilities[piece.rows])
     return Filtered(float(total[0]), probabilities)
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -14,12 +15,15 @@ from hmmkit.hmm.emissions import Emission
 from hmmkit.hmm.estimator import Estimator
 from hmmkit.hmm.initial import Guess, Survey
 from hmmkit.hmm.monitor import ConvergenceMonitor
-from hmmkit.hmm.parameters import distributions, generator, numbers, one_of, proportions, visited, whole
+from hmmkit.hmm.parameters import distributions, flat_prior, generator, numbers, one_of, visited, whole
 from hmmkit.hmm.sequences import Domain, Sequences
-from hmmkit.hmm.trellis import Expectations, Trellis
+from hmmkit.hmm.trellis import Trellis
 from hmmkit.jobs import Workers
+from hmmkit.kernels.dense_update import share_counts
 
 log = logging.getLogger(__name__)
+
+Update = Callable[[Floats], object]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -93,7 +97,14 @@ class Model(_Additions):
         self._monitor = self._own_monitor = monitor
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_derived"}
+        state = vars(self).copy()
+        state.pop("_derived", None)
+        return state
+
+    def __copy__(self) -> Self:
+        other = object.__new__(type(self))
+        other.__dict__ = self.__getstate__()
+        return other
 
     def __sklearn_is_fitted__(self) -> bool:
         return all(name in vars(self) for name in self._parameters.values())
@@ -107,8 +118,8 @@ class Model(_Additions):
     def _initialise(self, letters: set[str], guess: Guess) -> None:
         raise NotImplementedError
 
-    def _update(self, emission: Any, statistics: Floats) -> Floats:
-        """Replace the arrays that `params` names. Returns each state's occupancy."""
+    def _updates(self, emission: Any) -> Iterator[Update]:
+        """Take as attributes the emission's arrays that `params` names, and say how statistics change them in place."""
         raise NotImplementedError
 
     def _draw(self, emission: Any, states: Ints, rng: np.random.Generator) -> np.ndarray:
@@ -131,25 +142,28 @@ class Model(_Additions):
         if key != known:
             if not known or key[-1] != known[-1]:
                 self._check_settings()
-            emission = self._emission()
-            emission.domain = emission.domain._replace(missing=self.missing != "raise")
-            trellis = Trellis(self._chain(trellis and trellis.chain), emission)
+            trellis = self._new_trellis()
             self._derived = key, trellis
         return trellis
+
+    def _new_trellis(self) -> Trellis:
+        emission = self._emission()
+        if self.missing != "raise":
+            emission.domain = emission.domain._replace(missing=True)
+        return Trellis(self._chain(), emission)
 
     def _workers(self) -> Workers:
         return Workers(None if self.n_jobs in (None, -1) else whole(self.n_jobs, "n_jobs"))
 
-    def _chain(self, like: Chain | None) -> Chain:
+    def _chain(self) -> Chain:
         states = self.n_components
         startprob = distributions(self.startprob_, "startprob_", (states,))
         transmat = distributions(self.transmat_, "transmat_", (states, states))
-        forbidden = (transmat > 0) & ~self._allowed()
-        if forbidden.any():
-            left, entered = np.argwhere(forbidden)[0]
-            raise HmmkitError(f"transmat_ goes from state {left} to state {entered}, which the topology forbids")
+        if not (isinstance(self.topology, str) and self.topology == "ergodic"):
+            for left, entered in np.argwhere((transmat > 0) & ~self._allowed()):
+                raise HmmkitError(f"transmat_ goes from state {left} to state {entered}, which the topology forbids")
         ends = [-1] if self.end_states is None and self._in_order else self.end_states
-        return Chain(startprob, transmat, ends, self.min_duration, like)
+        return Chain(startprob, transmat, ends, self.min_duration)
 
     @property
     def _in_order(self) -> bool:
@@ -189,12 +203,12 @@ class Model(_Additions):
 
     def _best_restart(self, data: Sequences, fresh: set[str]) -> tuple["Model", Ints]:
         models = self._starting_points(data, fresh) if fresh else [copy.copy(self)]
+        if len(models) == 1:
+            return models[0], models[0]._reestimate(data)
 
         def train(model: Model) -> tuple[float, Model, Ints]:
             unvisited = model._reestimate(data)
-            score = model._expect(data).log_likelihood if len(models) > 1 else 0
-            del model._derived
-            return score, model, unvisited
+            return next(model._new_trellis().expectations(data, model._workers())).log_likelihood, model, unvisited
 
         # One sequence cannot be shared among threads, but its restarts can.
         workers = self._workers() if data.single and not self.verbose else Workers(1)
@@ -215,30 +229,31 @@ class Model(_Additions):
 
     def _reestimate(self, data: Sequences) -> Ints:
         """Run EM, and return the states that its last pass did not visit."""
-        self._monitor, unvisited = self._new_monitor(), np.zeros(0, int)
-        self._trellis()
-        for _ in range(self.n_iter):
-            trellis, sums = self._trellis(), self._expect(data)
-            chain = trellis.chain
-            if "s" in self.params:
-                self.startprob_ = proportions(chain.startprob, sums.starts, self.startprob_prior, "startprob_prior")
-            if "t" in self.params:
-                counts = chain.transition_counts(sums.products, sums.uses)
-                self.transmat_ = proportions(chain.transmat, counts, self.transmat_prior, "transmat_prior")
-            unvisited = np.flatnonzero(~visited(self._update(trellis.emission, sums.emissions)))
-            self._monitor.report(sums.log_likelihood)
-            if self._monitor.converged:
+        trellis, self._monitor = self._new_trellis(), self._new_monitor()
+        chain, emission, monitor = trellis.chain, trellis.emission, self._monitor
+        if not self.n_iter:
+            return np.zeros(0, int)
+        starts, moves = "s" in self.params, "t" in self.params
+        if starts:
+            self.startprob_, start_row = chain.startprob, chain.startprob[None]
+            start_prior = flat_prior(self.startprob_prior, "startprob_prior", chain.startprob.shape)
+        if moves:
+            self.transmat_ = chain.transmat
+            move_prior = flat_prior(self.transmat_prior, "transmat_prior", chain.transmat.shape)
+        updates = list(self._updates(emission))
+        for step, sums in enumerate(trellis.expectations(data, self._workers()), 1):
+            if starts:
+                share_counts(sums.starts, start_prior, start_row)
+            if moves:
+                share_counts(chain.transition_counts(sums.products, sums.uses), move_prior, chain.transmat)
+            for update in updates:
+                update(sums.emissions)
+            monitor.report(sums.log_likelihood)
+            if step == self.n_iter or monitor.converged:
                 break
-        return unvisited
-
-    def _expect(self, data: Sequences) -> Expectations:
-        trellis, workers = self._trellis(), self._workers()
-        data.require_width(trellis.emission.width)
-        parts = (sums for batch in data for sums in trellis.map(lambda _, run: trellis.expect(run), batch, workers))
-        total = next(parts)
-        for sums in parts:
-            total += sums
-        return total
+            chain.refresh()
+            emission.refresh()
+        return (~visited(emission.occupancy(sums.emissions))).nonzero()[0]
 
 
 def _contents(value: Any) -> Any:

@@ -1,18 +1,21 @@
-"""The shape of a chain, apart from its probabilities, so that EM works it out only when an arc vanishes.
+"""The shape of a chain, apart from its probabilities, so that models with the same arcs share it.
 
 A state that must last d frames becomes a line of d nodes, of which only the last can stay or leave.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from hmmkit.arrays import Bools, Floats, Ints, offsets_of, owners_of
 from hmmkit.errors import NoPathError
+from hmmkit.kernels.dense_bands import MOST_BANDS
 from hmmkit.kernels.dense_few import FEW
 from hmmkit.kernels.simd import aligned_zeros
-from hmmkit.kernels.tiles import LANES, Tiles
+from hmmkit.kernels.tiles import LANES, Tiles, padded
+
+_MOST_SHARED_STATES = 256
 
 
 class Layout(NamedTuple):
@@ -37,7 +40,7 @@ class Nodes:
         states, offsets = len(possible), offsets_of(durations).astype(np.int64)
         self.owners, self.firsts, lasts = owners_of(offsets), offsets[:-1], offsets[1:] - 1
         self.count, self.finals = len(self.owners), lasts[end_states]
-        self.padded = -(-self.count // LANES) * LANES
+        self.padded = padded(self.count)
 
         entered, left = np.nonzero(possible.T)
         self.cells, self.sources, self.targets = left * states + entered, left, entered
@@ -57,6 +60,14 @@ class Nodes:
     @cached_property
     def transposed(self) -> Layout:
         return self._layout(self.targets, self.sources)
+
+    @cached_property
+    def bands(self) -> int:
+        """How many diagonals hold the arcs, if none leads back and none far ahead. Otherwise 0."""
+        if self.count == 1 or len(self.sources) > MOST_BANDS * self.count:
+            return 0
+        steps = self.targets - self.sources
+        return int(steps.max()) + 1 if steps.min() >= 0 and steps.max() < MOST_BANDS else 0
 
     def no_path(self, starts: Bools, sequence: int, frames: int) -> NoPathError:
         reached, needed = starts.copy(), 1
@@ -84,3 +95,15 @@ class Nodes:
         entry_rows = np.where(entries % length < self.count, entries % length, 0).astype(np.uint32)
         places = (numbers[cells] - strips) * LANES + columns
         return Layout(offsets_of(used.sum(1)).astype(np.int64), entry_rows, places)
+
+
+def nodes_of(possible: Bools, durations: tuple[int, ...], end_states: tuple[int, ...]) -> Nodes:
+    """Laying out a small chain takes longer than fitting it, so the last few are kept."""
+    if len(possible) > _MOST_SHARED_STATES:
+        return Nodes(possible, np.array(durations), np.array(end_states))
+    return _shared_nodes(possible.tobytes(), durations, end_states)
+
+
+@lru_cache(8)
+def _shared_nodes(possible: bytes, durations: tuple[int, ...], end_states: tuple[int, ...]) -> Nodes:
+    return Nodes(np.frombuffer(possible, bool).reshape(len(durations), -1), np.array(durations), np.array(end_states))

@@ -43,11 +43,11 @@ class OnlineFilter:
             [batch] = Sequences(values.reshape(1, -1) if single else values, None, trellis.emission.width)
             shifts = self._shifts.copy()
             for piece in trellis.forward(batch._replace(ends=_NO_END), shifts, self._predicted):
-                probabilities[piece.rows] = trellis.filtered(piece)
+                probabilities[piece.rows] = piece.filtered()
             if np.isnan(probabilities[-1, 0]):
                 frame = self.frames + np.isnan(probabilities[:, 0]).argmax()
                 raise NoPathError(f"no path reaches frame {frame}: the model rules it out")
-            self._predicted, self._shifts = piece.sweep.predicted[-1].copy(), shifts
+            self._predicted, self._shifts = piece.following.copy(), shifts
             self.log_likelihood = float(shifts[0] + np.log(piece.sweep.joint[-1].sum()))
             self.frames += len(probabilities)
         return probabilities[0] if single else probabilities

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import pairwise
 from typing import IO, Any, NamedTuple
 
@@ -110,25 +110,30 @@ class Sequences:
         """Whether it is known to be one sequence, held in memory."""
         return self._whole is not None and len(self._whole.ends) == 1
 
+    @property
+    def held(self) -> int | None:
+        """The number of frames, if they are known to be one batch that is held in memory."""
+        return None if self._whole is None else len(self._whole.frames)
+
     def require_width(self, width: int) -> None:
         if self.width not in (None, width):
             raise HmmkitError(f"X has {self.width} columns, but the model's parameters are for {width}")
         self.width = width
 
-    @contextmanager
-    def repeatable(self) -> Iterator[None]:
+    def repeatable(self) -> AbstractContextManager[object]:
         """Allow many passes: an iterator, which gives only one, is copied to a temporary file."""
-        if not isinstance(self._data, Iterator):
-            yield
-            return
-        with tempfile.TemporaryFile() as file:
-            self._data = _Spool(file, (self._frames(each, f"sequence {at}") for at, each in enumerate(self._data)))
-            yield
+        return self._spooled() if isinstance(self._data, Iterator) else nullcontext()
 
     def __iter__(self) -> Iterator[Batch]:
         if self._whole and self._labels is None and self._weights is None:
             return iter((self._whole,))
         return self._annotated([self._whole] if self._whole else self._joined())
+
+    @contextmanager
+    def _spooled(self) -> Iterator[None]:
+        with tempfile.TemporaryFile() as file:
+            self._data = _Spool(file, (self._frames(each, f"sequence {at}") for at, each in enumerate(self._data)))
+            yield
 
     def _annotated(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         frames = count = 0

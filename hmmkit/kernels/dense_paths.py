@@ -1,10 +1,10 @@
-"""The best paths through a matrix of log-likelihoods. `ends` is as in dense_sums."""
+"""The best paths through a matrix of log-likelihoods. `ends` is as in dense_logs."""
 
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels.dense_few import EIGHT, FEW, FOUR, TWO, Choice, better, run_best
-from hmmkit.kernels.dense_sums import Arcs
+from hmmkit.kernels.dense_logs import Arcs
 from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.simd import lanes, load, load_some, maximum, short_zeros, splat, store, store_some, where_greater
 from hmmkit.kernels.tiles import Tiles

@@ -21,8 +21,11 @@ from hmmkit.kernels.simd import (
     store_some,
     where_greater,
 )
+from hmmkit.kernels.tiles import add_four
 
 LOG_ZERO = -1e290  # stands for log(0) where it is multiplied by a count that may be 0
+
+Tables = tuple[Floats, Floats, Floats]  # scores, and the shifts and likelihoods that scale_scores makes of them
 
 
 @kernel
@@ -105,9 +108,8 @@ def weigh_shares(posteriors: Floats, shares: Floats) -> None:
             shares[row, part] *= posteriors[row]
 
 
-@kernel
-def expand_frames(frames: Floats, centre: Floats, rows: Floats) -> None:
-    """Each row gets 1, then x = frame - centre, then as its length allows x * x or the upper triangle of x x'."""
+@helper
+def _expand(frames: Floats, centre: Floats, rows: Floats) -> None:
     width, step, length = frames.shape[1], lanes(rows), rows.shape[1]
     if width == 1 and length == 3:  # the commonest case of all would leave the vectors nearly empty
         for frame in range(len(frames)):
@@ -131,6 +133,32 @@ def expand_frames(frames: Floats, centre: Floats, rows: Floats) -> None:
                     x = x - load_some(centre, column + at, count - at, 0.0)
                     store_some(rows, to + at, count - at, x * value)
                 to += count
+
+
+@kernel
+def add_moments(weights: Floats, frames: Floats, centre: Floats, rows: Floats, moments: Floats) -> None:
+    """For each column of weights, add a weighted sum over the frames to its row of `moments`, of whole vectors.
+
+    The sum is of 1, then x = frame - centre, then as the length of the scratch `rows` allows x * x or the upper
+    triangle of x x'.
+    """
+    last, padded = len(moments) - 1, moments.shape[1]
+    for start in range(0, len(frames), len(rows)):
+        some = weights[start : start + len(rows)]
+        _expand(frames[start : start + len(rows)], centre, rows)
+        for at in range(0, padded, lanes(moments)):
+            for i in range(0, last + 1, 4):
+                j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+                places = i * padded + at, j * padded + at, k * padded + at, m * padded + at
+                add_four(some, rows, at, (i, j, k, m), places, moments)
+
+
+@kernel
+def tabulate_logs(values: Floats, of_zero: float, logs: Floats) -> None:
+    """Write the logs of values (states, columns) into the first rows of `logs`, transposed."""
+    for column in range(values.shape[1]):
+        for state in range(len(values)):
+            logs[column, state] = math.log(values[state, column]) if values[state, column] > 0 else of_zero
 
 
 @helper
@@ -160,34 +188,45 @@ def score_counts(
 
 @helper
 def _row_of(symbol: float, table: Floats) -> int:
-    """Where a symbol's row starts. NaN has the last row."""
-    return np.intp(symbol if symbol == symbol else len(table) - 1) * table.shape[1]
+    """NaN has the last row."""
+    return int(symbol if symbol == symbol else len(table) - 1)
 
 
 @helper
-def _copy_rows(zero: Vector, table: Floats, symbols: Floats, count: int, rows: Floats) -> None:
+def _copy_row(zero: Vector, count: int, table: Floats, source: int, rows: Floats, target: int) -> None:
+    store_some(rows, target, count, load_some(table, source, count, zero))
+
+
+@helper
+def _copy_rows(zero: Vector, count: int, tables: Tables, symbols: Floats, rows: Tables) -> None:
+    scaled = len(rows[1]) > 0
     for frame in range(len(symbols)):
-        store_some(rows, frame * count, count, load_some(table, _row_of(symbols[frame, 0], table), count, zero))
+        row = _row_of(symbols[frame, 0], tables[0])
+        _copy_row(zero, count, tables[0], row * count, rows[0], frame * count)
+        if scaled:
+            rows[1][frame] = tables[1][np.uintp(row)]
+            _copy_row(zero, count, tables[2], row * count, rows[2], frame * count)
 
 
 @kernel
-def look_up(table: Floats, symbols: Floats, rows: Floats) -> None:
-    """Copy each symbol's row of the table."""
-    count = table.shape[1]
-    if count == 1:
-        for frame in range(len(symbols)):
-            rows[frame, 0] = table[np.uintp(_row_of(symbols[frame, 0], table)), 0]
-    elif count == 2:
-        _copy_rows(short_zeros(TWO), table, symbols, 2, rows)
+def look_up(tables: Tables, symbols: Floats, rows: Tables) -> None:
+    """Copy each symbol's scores, and if there are rows for them its shift and its likelihoods too."""
+    count, zero = tables[0].shape[1], splat(symbols, 0.0)
+    if count == 2:
+        _copy_rows(short_zeros(TWO), 2, tables, symbols, rows)
     elif count <= 4:
-        _copy_rows(short_zeros(FOUR), table, symbols, count, rows)
+        _copy_rows(short_zeros(FOUR), count, tables, symbols, rows)
     elif count <= 8:
-        _copy_rows(short_zeros(EIGHT), table, symbols, count, rows)
+        _copy_rows(short_zeros(EIGHT), count, tables, symbols, rows)
     else:
         for frame in range(len(symbols)):
-            row = _row_of(symbols[frame, 0], table)
-            for at in range(0, count, lanes(rows)):
-                store_some(rows, frame * count + at, count - at, load_some(table, row + at, count - at, 0.0))
+            row = _row_of(symbols[frame, 0], tables[0])
+            for at in range(0, count, lanes(zero)):
+                _copy_row(zero, count - at, tables[0], row * count + at, rows[0], frame * count + at)
+            if len(rows[1]):
+                rows[1][frame] = tables[1][np.uintp(row)]
+                for at in range(0, count, lanes(zero)):
+                    _copy_row(zero, count - at, tables[2], row * count + at, rows[2], frame * count + at)
 
 
 @kernel
@@ -195,7 +234,7 @@ def count_symbols(symbols: Floats, posteriors: Floats, counts: Floats) -> None:
     """Add each frame's posteriors to its symbol's row of counts, whose length is a whole number of vectors."""
     states = posteriors.shape[1]
     for frame in range(len(symbols)):
-        row = _row_of(symbols[frame, 0], counts)
+        row = _row_of(symbols[frame, 0], counts) * counts.shape[1]
         for at in range(0, states, lanes(counts)):
             weights = load_some(posteriors, frame * states + at, states - at, 0.0)
             store(counts, row + at, load(counts, row + at) + weights)

@@ -12,13 +12,20 @@ from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, splat, store
 
 LANES = lanes(np.empty(0))
-_FRAMES = 64  # of both factors of a product stay in the nearest cache
+FRAMES = 64  # of both factors of a product stay in the nearest cache
+
+Four = tuple[int, int, int, int]
 
 
 class Tiles(NamedTuple):
     offsets: Ints  # (strips + 1,) into the entries; each strip has an even number
     rows: Ints  # (entries,), unsigned
     values: Floats  # (entries, LANES)
+
+
+def padded(length: int) -> int:
+    """The least length in whole vectors that holds that many values."""
+    return -(-length // LANES) * LANES
 
 
 @helper
@@ -48,24 +55,30 @@ def both_times_strip(one: Floats, other: Floats, matrix: Tiles, strip: int) -> t
     return a + b, c + d
 
 
+@helper
+def add_four(left: Floats, right: Floats, column: int, rows: Four, places: Four, sums: Floats) -> None:
+    """Add a vector of four rows of left.T @ right, from `column` on, to those places in `sums`. They may repeat."""
+    (i, j, k, m), columns = rows, right.shape[1]
+    a, b, c, d = load(sums, places[0]), load(sums, places[1]), load(sums, places[2]), load(sums, places[3])
+    for frame in range(len(left)):
+        x, weights = load_some(right, frame * columns + column, columns - column, 0.0), np.uintp(frame)
+        a, b = fma(x, left[weights, np.uintp(i)], a), fma(x, left[weights, np.uintp(j)], b)
+        c, d = fma(x, left[weights, np.uintp(k)], c), fma(x, left[weights, np.uintp(m)], d)
+    store(sums, places[0], a)
+    store(sums, places[1], b)
+    store(sums, places[2], c)
+    store(sums, places[3], d)
+
+
 @kernel
 def add_products(left: Floats, right: Floats, offsets: Ints, rows: Ints, sums: Floats) -> None:
     """Add left.T @ right to the entries of the tiles (offsets, rows, sums)."""
-    width, columns = lanes(sums), right.shape[1]
-    for start in range(0, len(left), _FRAMES):
+    width = lanes(sums)
+    for start in range(0, len(left), FRAMES):
+        some_left, some_right = left[start : start + FRAMES], right[start : start + FRAMES]
         for strip in range(len(offsets) - 1):
-            last, column = offsets[strip + 1] - 1, strip * width
-            for first in range(offsets[strip], last + 1, 4):
-                # Past the strip's end the last entry is repeated, and stored again with the same value.
-                second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-                i, j, k, m = rows[first], rows[second], rows[third], rows[fourth]
-                a, b = load(sums, first * width), load(sums, second * width)
-                c, d = load(sums, third * width), load(sums, fourth * width)
-                for frame in range(start, min(start + _FRAMES, len(left))):
-                    x, weights = load_some(right, frame * columns + column, columns - column, 0.0), np.uintp(frame)
-                    a, b = fma(x, left[weights, i], a), fma(x, left[weights, j], b)
-                    c, d = fma(x, left[weights, k], c), fma(x, left[weights, m], d)
-                store(sums, first * width, a)
-                store(sums, second * width, b)
-                store(sums, third * width, c)
-                store(sums, fourth * width, d)
+            last = offsets[strip + 1] - 1
+            for i in range(offsets[strip], last + 1, 4):
+                j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+                places = i * width, j * width, k * width, m * width
+                add_four(some_left, some_right, strip * width, (rows[i], rows[j], rows[k], rows[m]), places, sums)

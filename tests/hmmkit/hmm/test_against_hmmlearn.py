@@ -59,6 +59,16 @@ def test_ten_steps_agree(make, assert_same, kind, strong):
     assert_same(ours, theirs, rtol=1e-6)
 
 
+@pytest.mark.parametrize("name", ["GaussianHMM-diag", "CategoricalHMM"])
+def test_a_left_to_right_matrix_agrees(make, assert_same, name):
+    models = [make(name, module, n_iter=3, **priors(name, False)) for module in (hmm, peer)]
+    for model in models:
+        model.transmat_ = np.triu(model.transmat_) / np.triu(model.transmat_).sum(1, keepdims=True)
+    X = mixed_frames(make, name)
+    assert_allclose(*(model.predict_proba(X, LENGTHS) for model in models), rtol=1e-9, atol=1e-100)
+    assert_same(*(model.fit(X, LENGTHS) for model in models), rtol=1e-6)
+
+
 @pytest.mark.parametrize("params", ["s", "tm", "mc", "stm"])
 @pytest.mark.parametrize("name", ["GaussianHMM-diag", "GMMHMM-full"])
 def test_params_and_tol_agree(make, assert_same, name, params):

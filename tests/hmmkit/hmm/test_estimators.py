@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hmmkit import HmmkitError, NoPathError
 from hmmkit.hmm import GMMHMM, CategoricalHMM, ConvergenceMonitor, GaussianHMM, forward, sequences, trellis
-from hmmkit.kernels import dense_sums, emissions
+from hmmkit.kernels import dense_forward, emissions
 
 TYPES = "diag", "spherical", "tied", "full"
 
@@ -262,8 +262,19 @@ def test_any_array_gives_the_same_result_from_one_kernel(make):
     X = model.sample(40, random_state=0)[0].round()
     forms = X.astype(int), X.astype("f4"), X.astype(">f8"), np.asfortranarray(X), np.broadcast_to(X, X.shape)
     assert {model.score(form) for form in (*forms, X.repeat(2, 0)[::2], X.tolist(), list(X))} == {model.score(X)}
-    for kernel in dense_sums.forward, emissions.score_mixtures, emissions.count_outside:
+    for kernel in dense_forward.forward, emissions.score_mixtures, emissions.count_outside:
         assert len(getattr(kernel, "signatures", [None])) == 1
+
+
+def test_fitting_leaves_the_arrays_that_were_given(make, kind):
+    model = make(kind, n_iter=2)
+    given = {name: value for name, value in vars(model).items() if isinstance(value, np.ndarray)}
+    before, X = copy.deepcopy(given), draw(model)
+    earlier, score = model.filter(), model.score(X[0])
+    model.fit(X)
+    earlier.update(X[0])
+    assert earlier.log_likelihood == pytest.approx(score) != model.score(X[0])
+    np.testing.assert_equal(given, before)
 
 
 def test_changes_in_place_are_seen(make):
@@ -336,6 +347,8 @@ def test_a_new_process_agrees_and_imports_little(make, tmp_path, jit_off):
     cases = [("GMMHMM-full", 2), ("GaussianHMM-diag", 3), ("CategoricalHMM", 7), ("PoissonHMM", 18)]
     models = [make(kind, states=states, n_iter=1) for kind, states in cases]
     models.append(make("GaussianHMM-diag", width=1, min_duration=2, n_iter=1))
+    models.append(make("CategoricalHMM", states=9, n_iter=2))
+    models[-1].transmat_ = (np.eye(9) + np.eye(9)[[*range(1, 9), 8]]) / 2
     data = [draw(model, (5, 35)) for model in models]
     data[3][0][0, 0] = 5000  # beyond the table of factorials
     (tmp_path / "cases").write_bytes(pickle.dumps((models, data)))

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from hmmkit import HmmkitError, NoPathError, hmm
 from hmmkit.hmm import trellis
+from hmmkit.hmm.chain import Chain
 
 pytestmark = pytest.mark.filterwarnings("ignore:divide by zero encountered in log")
 
@@ -86,6 +87,34 @@ def test_against_logs_with_checkpoints(monkeypatch, rng, states, spread, sparse)
     score, path = hmm.viterbi(*problem)
     steps = np.log(startprob[path[0]]) + np.log(transmat[path[:-1], path[1:]]).sum()
     assert_allclose([score, steps + scores[range(513), path].sum()], best, rtol=1e-12)
+
+
+@pytest.mark.parametrize("spread", [0.1, 3, 400])
+@pytest.mark.parametrize(
+    ("states", "steps"), [(2, [0, 1]), (8, [0, 1]), (9, [0, 1, 2]), (7, range(7)), (40, [0, 1]), (35, [0, 1, 7])]
+)
+def test_bands_against_logs(monkeypatch, rng, states, steps, spread):
+    monkeypatch.setattr(trellis, "_PIECE_CELLS", 1)
+    monkeypatch.setattr(trellis, "_PIECE_FRAMES", 128)
+    monkeypatch.setattr(trellis, "_KEPT_CELLS", (1300 * states,) * 2)
+    transmat = sum(np.eye(states, k=step) for step in steps) * rng.uniform(0.1, 1, (states, states))
+    transmat /= transmat.sum(1, keepdims=True)
+    problem = scores, startprob, _ = rng.normal(-3, spread, (513, states)), np.eye(states)[0], transmat
+    scores[rng.integers(1, 513, 9), 0] = -np.inf
+    assert Chain(startprob, transmat, None, 1).shape.bands
+    total, _, posteriors, counts, _ = in_logs(*problem)
+    smoothed = hmm.forward_backward(*problem)
+    assert smoothed.log_likelihood == pytest.approx(total, rel=1e-12)
+    assert_allclose(smoothed.posteriors, posteriors, atol=1e-8)
+    assert_allclose(smoothed.transitions, counts, rtol=1e-8, atol=1e-8)
+
+
+def test_an_outlier_costs_the_frames_after_it_no_precision(rng):
+    scores, chain = rng.normal(size=(90, 3)), ([1, 0, 0], [[0.9, 0.1, 0], [0, 0.9, 0.1], [0, 0, 1]])
+    scores[0] = 0
+    wanted = hmm.forward_backward(scores, *chain).posteriors
+    scores[0] = -1e18
+    assert_allclose(hmm.forward_backward(scores, *chain).posteriors, wanted, atol=1e-12)
 
 
 def test_a_state_far_below_underflow_can_still_win():
