@@ -1,3 +1,4 @@
+import logging
 import os
 from pathlib import Path
 
@@ -6,6 +7,8 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import pytest
+
+logging.getLogger("hmmkit.kernels.jit").disabled = True  # or a test's output would depend on which ran before it
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,16 @@
 """The one place that sets Numba's options."""
 
 import hashlib
+import logging
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+
+log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,14 +28,26 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     if not numba.config.DISABLE_JIT:
-        with suppress(RuntimeError):  # nowhere is writable, so each process compiles for itself
+        try:
             compiled._cache = _KernelCache(function)
+        except RuntimeError:  # nowhere is writable
+            compiled._cache = _NoCache()
     return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call, and inline it there."""
     return cast(Function, numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
+
+
+@cache
+def _explain_wait(outlook: str) -> None:
+    log.warning("Compiling kernels for this processor, which takes some seconds. %s", outlook)
+
+
+class _NoCache(NullCache):
+    def load_overload(self, signature: Any, context: Any) -> None:
+        _explain_wait("Set NUMBA_CACHE_DIR to a writable folder to keep them for later runs.")
 
 
 class _KernelCache(FunctionCache):
@@ -42,7 +57,9 @@ class _KernelCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # Numba would first import its whole library, a third of a second that finished machine code does not need.
-        return self._load_overload(signature, context)
+        if (compiled := self._load_overload(signature, context)) is None:
+            _explain_wait("Later runs load them from disk.")
+        return compiled
 
 
 class _FilePerSignature:

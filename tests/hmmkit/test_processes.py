@@ -17,6 +17,7 @@ from hmmkit.graphs import loop_graph
 from tests import naive
 
 ROOT = Path(hmmkit.__file__).parents[1]
+WAIT = "Compiling kernels for this processor, which takes some seconds. "
 SCORE = """
 import sys, numpy as np
 from hmmkit.models import Mixtures, log_likelihoods
@@ -27,13 +28,15 @@ print(f"{log_likelihoods(normal, [[2]]).item():.4f}")
 
 def start(code, *arguments, cwd=ROOT, **environment):
     command = [sys.executable, "-c", code, *arguments]
-    return subprocess.Popen(command, cwd=cwd, env={**os.environ, **environment}, stdout=subprocess.PIPE, text=True)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, cwd=cwd, env={**os.environ, **environment}, text=True, **pipes)
 
 
 def test_eight_processes_on_an_empty_cache_agree(tmp_path):
-    for count in 8, 2:  # the second lot load what the first wrote
+    for count, told in (8, {WAIT + "Later runs load them from disk.\n"}), (2, set()):  # these load what those wrote
         processes = [start(SCORE, "fd"[n % 2], NUMBA_CACHE_DIR=str(tmp_path)) for n in range(count)]
-        assert {process.communicate()[0] for process in processes} == {"-2.9189\n"}
+        outputs, messages = zip(*(process.communicate() for process in processes), strict=True)
+        assert set(outputs) == {"-2.9189\n"} and set(messages) - {""} == told
     assert len(list(tmp_path.rglob("*.nbc"))) == 2
 
 
@@ -42,7 +45,8 @@ def test_it_runs_with_nowhere_to_write_and_notices_an_edited_helper(tmp_path):
     blocked = tmp_path / "hmmkit/kernels/__pycache__"
     blocked.touch()  # a file in the way stops even root
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(blocked))
-    assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-2.9189\n"
+    output, message = start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()
+    assert output == "-2.9189\n" and message.startswith(WAIT + "Set NUMBA_CACHE_DIR")
 
     blocked.unlink()
     assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-2.9189\n"
@@ -68,7 +72,7 @@ def test_threads_and_a_fork_after_decoding_agree():
 
 def test_the_kernels_pass_as_plain_python_where_every_index_is_checked():
     tests = ["decoding/test_decoder.py", "training/test_accumulation.py"]
-    command = [sys.executable, "-m", "pytest", "-q", "-k", "best_of_all or every_path", *tests]
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "best_of_all or every_path or sketches", *tests]
     environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
     result = subprocess.run(command, cwd=Path(__file__).parent, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
