@@ -24,13 +24,19 @@ def precision_of(values: ArrayLike) -> np.dtype[Any]:
     return np.dtype(np.float32 if np.asarray(values).dtype.type is np.float32 else np.float64)
 
 
+def within(values: NDArray[Any], low: float, high: float) -> bool:
+    """Whether low < value < high for all the values, none being NaN."""
+    # On small arrays argmin starts several times as fast as min.
+    return not values.size or (low < values.item(values.argmin()) and values.item(values.argmax()) < high)
+
+
 def as_frames(values: ArrayLike, dtype: DTypeLike, width: int | None = None) -> Floats:
     """A (frames, width) array of finite numbers, ready for a kernel."""
     frames = for_kernel(values, dtype)
     if frames.ndim != 2 or (width is not None and frames.shape[1] != width):
         wanted = "dimensions" if width is None else width
         raise HmmkitError(f"the frames have shape {frames.shape}, but (frames, {wanted}) is needed")
-    if frames.size and not (np.isfinite(frames.min()) and np.isfinite(frames.max())):
+    if not within(frames, -math.inf, math.inf):
         frame, column = np.argwhere(~np.isfinite(frames))[0]
         raise HmmkitError(f"frame {frame} holds {frames[frame, column]} in column {column}; values must be finite")
     return frames
@@ -41,7 +47,7 @@ def as_indices(values: ArrayLike, size: int, what: str, lowest: int = 0) -> Ints
     indices = np.asarray(values)
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise HmmkitError(f"{what} must be a list of whole numbers")
-    if indices.size and (indices.min() < lowest or indices.max() >= size):
+    if not within(indices, lowest - 1, size):
         outside = indices[(indices < lowest) | (indices >= size)][0]
         raise HmmkitError(f"{what} holds {outside}, outside the range {lowest} to {size - 1}")
     return for_kernel(indices, np.int32)
@@ -49,7 +55,10 @@ def as_indices(values: ArrayLike, size: int, what: str, lowest: int = 0) -> Ints
 
 def offsets_of(counts: ArrayLike) -> Ints:
     """Where each of several runs starts, and where the last ends: (2, 3) gives (0, 2, 5)."""
-    return np.concatenate(([0], np.cumsum(counts))).astype(np.int32)
+    ends = np.asarray(counts).cumsum()
+    offsets = np.zeros(len(ends) + 1, np.int32)
+    offsets[1:] = ends
+    return offsets
 
 
 def owners_of(offsets: Ints) -> Ints:
@@ -60,7 +69,7 @@ def owners_of(offsets: Ints) -> Ints:
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """Several aranges joined: starts (7, 2) and counts (2, 3) give (7, 8, 2, 3, 4)."""
     offsets = offsets_of(counts)
-    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1], dtype=np.int32)
+    return (starts - offsets[:-1]).repeat(counts) + np.arange(offsets[-1], dtype=np.int32)
 
 
 def sum_by(groups: Ints, values: NDArray[Any], size: int) -> Floats:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp
+from scipy.stats import multivariate_normal, multivariate_t
 
 from hmmkit.graphs import Network
 from hmmkit.models import Mixtures, ModelSet, left_to_right
@@ -41,9 +42,9 @@ def random_network(rng, junctions=4, links=4):
     sources = np.append(np.arange(junctions - 1), rng.integers(0, junctions, links))
     targets = np.append(np.arange(1, junctions), rng.integers(0, junctions, links))
     units = np.where(sources < targets, rng.integers(-1, 3, len(sources)), rng.integers(0, 2, len(sources)))
-    words, weights = rng.integers(-1, 3, len(sources)), -rng.random(len(sources))
+    words, weights = rng.integers(-1, 3, len(sources)), np.minimum(rng.uniform(-1, 0.5, len(sources)), 0)
     order = rng.permutation(junctions)
-    return Network(order[sources], order[targets], units, words, weights, "XYZ", junctions, order[0], order[-1])
+    return Network(order[sources], order[targets], words, weights, "XYZ", junctions, order[0], order[-1], units)
 
 
 def component_scores(mixtures, state, frames):
@@ -54,6 +55,20 @@ def component_scores(mixtures, state, frames):
 
 def log_likelihoods(mixtures, frames):
     return np.stack([logsumexp(component_scores(mixtures, s, frames), axis=1) for s in range(len(mixtures))], 1)
+
+
+def selected_log_likelihoods(mixtures, frames, margin):
+    """The scores under Gaussian selection, and which of them are a sketch's."""
+    scores, sketches, promise = log_likelihoods(mixtures, frames), [], []
+    for weights, means, variances in map(mixtures.__getitem__, range(len(mixtures))):
+        mean = weights @ means
+        variance = weights @ (variances + means**2) - mean**2
+        sketches.append(multivariate_normal(mean, variance).logpdf(frames))
+        promise.append(multivariate_t(mean, np.diag(variance), df=10).logpdf(frames))
+    near = np.transpose(promise > np.max(promise, axis=0) - margin)
+    blocks = np.split(near, range(32, len(frames), 32))
+    sketched = np.concatenate([np.broadcast_to(~block.any(axis=0), block.shape) for block in blocks])
+    return np.where(sketched, np.transpose(sketches), scores), sketched
 
 
 class Walk(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hmmkit.arrays import Floats
 from hmmkit.benchmarking.workload import Workload
@@ -24,10 +24,10 @@ Decode = Callable[[Mapping[str, Floats]], Mapping[str, Answer]]
 Contestant = Callable[[Workload, float], Decode]
 
 
-def token_passing(workload: Workload, beam: float) -> Decode:
-    """hmmkit's decoder, with no retry at a wider beam."""
-    weights = {"lm_scale": workload.lm_scale, "penalty": workload.penalty}
-    decoder = Decoder(workload.models, workload.graph, beam=[beam], detail="words", **weights)  # type: ignore[arg-type]
+def token_passing(workload: Workload, beam: float, **options: Any) -> Decode:
+    """hmmkit's decoder, with no retry at a wider beam. `options` are further ones of Decoder, such as `selection`."""
+    options = {"lm_scale": workload.lm_scale, "penalty": workload.penalty, "detail": "words", **options}
+    decoder = Decoder(workload.models, workload.graph, beam=[beam], **options)
 
     def decode(utterances: Mapping[str, Floats]) -> dict[str, Answer]:
         answers = {}

@@ -1,6 +1,7 @@
 """hmmkit bench."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -37,11 +38,25 @@ _size_options = option_group(
 @click.option("--penalty", default=0.0, show_default=True, help="Added for each word.")
 @_size_options
 @click.option("--beam", "beams", type=float, multiple=True, help="Repeat it for more [default: a sweep, and inf].")
+@click.option(
+    "--selection",
+    "margins",
+    type=click.FloatRange(min=0, min_open=True),
+    multiple=True,
+    metavar="MARGIN",
+    help="Also run ours with Gaussian selection; try 8. Repeat it for more.",
+)
 @click.option("--decoder", "decoders", multiple=True, metavar="FILE.py:NAME", help="Your own decoder, beside ours.")
 @click.option("--repeats", type=click.IntRange(min=1), default=3, show_default=True, help="The best time counts.")
 @click.option("-o", "--output", metavar="DIR", help="Also write bench.json and bench.png here.")
 def bench(
-    model: str | None, beams: Sequence[float], decoders: Sequence[str], repeats: int, output: str | None, **options: Any
+    model: str | None,
+    beams: Sequence[float],
+    margins: Sequence[float],
+    decoders: Sequence[str],
+    repeats: int,
+    output: str | None,
+    **options: Any,
 ) -> None:
     """Sweep decoders' beams for speed, memory and errors.
 
@@ -53,7 +68,9 @@ def bench(
     files = [options[name] for name in ("model_list", "network", "lexicon", "reference")]
     if (sizes or not options["features"]) if model else any(files):
         raise click.UsageError("give a MODEL with FEATURES and their files, or the sizes of the built-in workload")
-    contestants = {"hmmkit": benchmarking.token_passing} | {name: _contestant(name) for name in decoders}
+    contestants: dict[str, Contestant] = {"hmmkit": benchmarking.token_passing}
+    contestants |= {f"selection {each:g}": partial(benchmarking.token_passing, selection=each) for each in margins}
+    contestants |= {name: _contestant(name) for name in decoders}
     workload = _workload(model, options["features"], *files) if model else benchmarking.synthetic_workload(**sizes)
     workload = workload._replace(lm_scale=options["lm_scale"], penalty=options["penalty"])
     beams = beams or [*(width * max(workload.lm_scale, 1 + bool(model)) for width in _WIDTHS), float("inf")]

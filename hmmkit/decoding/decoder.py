@@ -14,9 +14,11 @@ from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.network import NONE
 from hmmkit.kernels import search as kernels
 from hmmkit.kernels.frontier import LOWEST, empty_frontier
+from hmmkit.kernels.graphs import bypass_junctions
 from hmmkit.kernels.records import RECORD, follow
+from hmmkit.kernels.selection import Selection
 from hmmkit.models.model_set import ModelSet
-from hmmkit.models.scoring import Scorer, gaussian_scorer, matrix_scorer
+from hmmkit.models.scoring import Scorer, gaussian_scorer, matrix_scorer, pack_sketches
 
 _SPARE_RECORDS = 1 << 15  # how many may pile up before the first garbage collection
 
@@ -33,6 +35,9 @@ class Decoder:
     narrows the beam wherever more tokens than that would be left. With `lattice_beam`, the path has a lattice of
     the alternatives that score within that of it. With `allow_partial`, a search that never reaches the graph's
     end gives the best path that it has, marked as not complete.
+
+    With `selection`, a state's mixture is scored only in the blocks of frames where a one-Gaussian sketch of it comes
+    within that margin of the best state's. Elsewhere the sketch's score stands in. 8 suits music's unit loops.
 
         decoder = Decoder(models, loop_graph(models), beam=30)
         for unit in decoder.decode(frames).units:
@@ -52,8 +57,15 @@ class Decoder:
         max_active: int | None = None,
         lattice_beam: float | None = None,
         allow_partial: bool = False,
+        selection: float | None = None,
     ) -> None:
-        for name, value in ("word_beam", word_beam), ("max_active", max_active), ("lattice_beam", lattice_beam):
+        limits = {
+            "word_beam": word_beam,
+            "max_active": max_active,
+            "lattice_beam": lattice_beam,
+            "selection": selection,
+        }
+        for name, value in limits.items():
             if value is not None and not value > 0:
                 raise HmmkitError(f"{name} is {value}, but must be above 0")
         if detail not in get_args(Detail):
@@ -62,10 +74,15 @@ class Decoder:
         self.lm_scale, self.penalty, self.detail = lm_scale, penalty, detail
         self.word_beam, self.max_active, self.allow_partial = word_beam, max_active, allow_partial
         self.lattice_beam = None if lattice_beam is None else min(float(lattice_beam), -LOWEST)
+        self.selection = selection
+        self.sketches = None if selection is None else pack_sketches(models.mixtures)
         self.arcs = graph.weighted(models, lm_scale, penalty)
         network = graph.network
         matters = (network.words != NONE) | network.word_ends | (network.weights != 0)
         self.traced = graph.completing(matters | (detail != "words")) | (detail == "states")
+        if detail == "words":
+            self.arcs = self.arcs._replace(targets=graph.targets.copy())
+            bypass_junctions(self.arcs, self.traced)
         self.word_ends = graph.completing(network.word_ends) if word_beam < np.inf else np.zeros(0, bool)
 
     def decode(self, frames: ArrayLike) -> BestPath:
@@ -103,7 +120,10 @@ class Decoder:
 
 
 class Search:
-    """One utterance under way: advance any number of times, then finish. The cuts do not change the result."""
+    """One utterance under way: advance any number of times, then finish.
+
+    The cuts do not change the result, except with `selection`, whose blocks start again at each.
+    """
 
     def __init__(self, decoder: Decoder, beam: float) -> None:
         self._decoder, self._mixtures, self._beam = decoder, decoder.models.mixtures, beam
@@ -148,8 +168,11 @@ class Search:
     def _advance(self, scorer: Scorer, closing: bool = False) -> None:
         self._refuse_if_finished()
         self._last_scorer, decoder, frame = scorer, self._decoder, 0
+        selection = None
+        if decoder.sketches and decoder.selection and len(scorer.packed.constants):
+            selection = Selection(decoder.sketches, float(decoder.selection), np.empty_like(scorer.block.scores))
         while True:
-            search = decoder.arcs, self._frontier, self._traceback, self._pruning, decoder.lattice_beam
+            search = decoder.arcs, self._frontier, self._traceback, self._pruning, decoder.lattice_beam, selection
             frame = kernels.advance(*search, *scorer, frame, closing)
             if frame == len(scorer.frames) + closing:
                 return

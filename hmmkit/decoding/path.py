@@ -1,18 +1,21 @@
 """The result of a search."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Ints
 from hmmkit.decoding.alternatives import lattice_of
 from hmmkit.decoding.lattice import Lattice
 from hmmkit.decoding.span import Span
 from hmmkit.errors import HmmkitError
 from hmmkit.graphs.graph import Graph
 from hmmkit.graphs.network import NONE
+from hmmkit.kernels.spans import SPAN, Meanings, cut
 from hmmkit.language.lexicon import Pronunciation
 from hmmkit.models.model_set import ModelSet
 
@@ -56,20 +59,20 @@ class BestPath:
     @cached_property
     def words(self) -> list[Span]:
         """As the lexicon prints them: pauses, and words whose output is empty, are left out."""
-        network, (words, starts, ends, acoustic, language) = self.graph.network, self._words
-        names = [network.vocabulary[word] for word in words.tolist()]
-        spans = _spans(names, starts, ends, acoustic + self.lm_scale * language + self.penalty)
-        if not network.pronunciations:
-            return spans
-        outputs = [network.pronunciations[word].output for word in words.tolist()]
-        pairs = zip(spans, outputs, strict=True)
-        return [span._replace(name=output) if output else span for span, output in pairs if output != ""]
+        network, (words, _) = self.graph.network, self._cut
+        outputs, names = network.pronunciations, network.vocabulary
+        return _spans(
+            (name, start, end, acoustic + self.lm_scale * language + self.penalty)
+            for word, start, end, acoustic, language in words.tolist()
+            if word >= network.pauses
+            if (name := names[word] if not outputs or outputs[word].output is None else outputs[word].output)
+        )
 
     @cached_property
     def spoken(self) -> list[Spoken]:
         """Every word, printed or not, with its pronunciation and the two parts of its score."""
-        words, *columns = (column.tolist() for column in self._words)
-        return list(map(Spoken, map(self.graph.network.pronunciation, words), *columns))
+        network, (words, _) = self.graph.network, self._cut
+        return [Spoken(network.pronunciation(word), *rest) for word, *rest in words.tolist() if word >= network.pauses]
 
     @cached_property
     def lattice(self) -> Lattice:
@@ -86,18 +89,14 @@ class BestPath:
     @cached_property
     def units(self) -> list[Span]:
         self._require("units", "states")
-        completed = self._links != NONE
-        units, ends = self.graph.network.units[self._links[completed]], self.records["frame"][completed]
-        starts, scores = np.append(0, ends)[:-1], np.diff(self._acoustic_scores[completed], prepend=0.0)
-        timed = units != NONE
-        names = [self.models.units[unit] for unit in units[timed].tolist()]
-        return _spans(names, starts[timed], ends[timed], scores[timed])
+        names, (_, units) = self.models.units, self._cut
+        return _spans((names[unit], start, end, acoustic) for unit, start, end, acoustic, _ in units.tolist())
 
     @cached_property
     def states(self) -> list[Span]:
         """Named as in "ah[2]". Each has the transition that leaves it, and a unit's first also has the entry."""
         entries, nodes, starts, ends = self.stays()
-        network, models, scores = self.graph.network, self.models, self._acoustic_scores
+        network, models = self.graph.network, self.models
         sizes = np.where(network.units == NONE, 0, np.diff(models.offsets)[models.hmm_of_unit[network.units]])
         first_nodes = network.junctions + np.cumsum(sizes) - sizes
         links = np.searchsorted(first_nodes, nodes, side="right") - 1
@@ -108,8 +107,11 @@ class BestPath:
         arcs = self.records["arc"]
         opening = (self._links == NONE) & (arcs < self.graph.offsets[network.junctions])
         entering = np.where(opening, models.transitions.logs[self.graph.transitions[arcs]], 0.0)
-        before = np.append(scores - entering, self.score)
-        return _spans(names, starts, ends, before[entries + 1] - before[entries])
+        language = self.lm_scale * np.cumsum(self.graph.weights[arcs], dtype=np.float64) if self.lm_scale else 0.0
+        words = np.cumsum((self._links != NONE) & (network.words[self._links] >= network.pauses))
+        before = np.append(self.records["score"] - language - self.penalty * words - entering, self.score)
+        scores = before[entries + 1] - before[entries]
+        return _spans(zip(names, starts.tolist(), ends.tolist(), scores.tolist(), strict=True))
 
     @cached_property
     def state_sequence(self) -> Ints:
@@ -122,51 +124,25 @@ class BestPath:
         self._require("states")
         entries = np.flatnonzero(self._links == NONE)
         starts = self.records["frame"][entries]
-        return (
-            entries,
-            self.graph.targets[self.records["arc"][entries]],
-            starts,
-            np.append(starts, self.frames)[1:],
-        )
+        return entries, self.graph.targets[self.records["arc"][entries]], starts, np.append(starts, self.frames)[1:]
 
     @cached_property
     def _links(self) -> Ints:
         return self.graph.links[self.records["arc"]]
 
     @cached_property
-    def _named(self) -> Ints:
-        """The word or pause that each record names, or NONE."""
-        return np.where(self._links == NONE, NONE, self.graph.network.words[self._links])
-
-    @cached_property
-    def _language_scores(self) -> Floats:
-        """The sum of the language model's weights at each record."""
-        if self.detail == "states":
-            return np.cumsum(self.graph.weights[self.records["arc"]], dtype=np.float64)
-        return np.cumsum(self.graph.network.weights[self._links])
-
-    @cached_property
-    def _acoustic_scores(self) -> Floats:
-        """The score at each record, less the language model's weights and the penalties so far."""
-        scaled = self.lm_scale * self._language_scores if self.lm_scale else 0.0
-        return self.records["score"] - scaled - self.penalty * np.cumsum(self._named >= self.graph.network.pauses)
-
-    @cached_property
-    def _words(self) -> tuple[Ints, Ints, Ints, Floats, Floats]:
-        """The index, start, end, acoustic score and language score of each word that has ended."""
-        network = self.graph.network
-        endings = np.flatnonzero((self._links != NONE) & network.word_ends[self._links])
-        namings = np.flatnonzero(self._named != NONE)[: len(endings)]
-        words, ends = self._named[namings], self.records["frame"][endings]
-        starts, acoustic = np.append(0, ends)[:-1], np.diff(self._acoustic_scores[endings], prepend=0.0)
-        real = words >= network.pauses
-        language = np.diff(self._language_scores[namings[real]], prepend=0.0)
-        return words[real], starts[real], ends[real], acoustic[real], language
+    def _cut(self) -> tuple[Any, Any]:
+        """The SPANs of the words and pauses, and those of the units."""
+        network, (words, units) = self.graph.network, np.empty((2, len(self.records)), SPAN)
+        links = network.units, network.words, network.word_ends, network.weights
+        meanings = Meanings(self.graph.links, *links, int(network.pauses), float(self.lm_scale), float(self.penalty))
+        word_count, unit_count = cut(self.records, meanings, words, units)
+        return words[:word_count], units[:unit_count]
 
     def _require(self, *details: Detail) -> None:
         if self.detail not in details:
             raise HmmkitError(f'the search kept only {self.detail}; decode with detail="{details[0]}"')
 
 
-def _spans(names: list[str], starts: Ints, ends: Ints, scores: Floats) -> list[Span]:
-    return list(map(Span, names, starts.tolist(), ends.tolist(), scores.tolist()))
+def _spans(rows: Iterable[tuple[str, int, int, float]]) -> list[Span]:
+    return list(map(tuple.__new__, repeat(Span), rows))  # Span's own constructor takes three times as long

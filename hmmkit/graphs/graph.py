@@ -1,5 +1,6 @@
 """The one graph of states that every search and every training pass runs on."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -46,25 +47,16 @@ class Graph:
                 f"the graph was built for {self.built_for} units, states and transition parameters, but these "
                 f"models have {pool_sizes(models)}; build it again"
             )
-        if not (0 <= lm_scale < np.inf and np.isfinite(penalty)):
+        if not (0 <= lm_scale < np.inf and math.isfinite(penalty)):
             raise HmmkitError(f"lm_scale {lm_scale} and penalty {penalty} must be finite, and the scale at least 0")
-        logs = np.append(models.transitions.logs, 0.0).astype(models.mixtures.dtype)  # so that -1 gives 0
+        logs = np.concatenate((models.transitions.logs, [0.0]), dtype=models.mixtures.dtype)  # so that -1 gives 0
         weights = logs[self.transitions]
         if lm_scale:
             weights += lm_scale * self.weights
         if penalty:
             weights[self.word_arcs] += penalty
         junctions = int(self.network.junctions)
-        return Arcs(
-            self.offsets,
-            self.targets,
-            weights,
-            logs[self.loops],
-            self.states,
-            junctions,
-            self.start,
-            self.end,
-        )
+        return Arcs(self.offsets, self.targets, weights, logs[self.loops], self.states, junctions, self.start, self.end)
 
     @cached_property
     def word_arcs(self) -> Ints:
@@ -73,7 +65,7 @@ class Graph:
 
     def completing(self, links: Bools) -> Bools:
         """Which arcs complete one of the marked links."""
-        return np.append(links, False)[self.links]
+        return np.concatenate((links, [False]))[self.links]
 
     @cached_property
     def fewest_frames(self) -> float:

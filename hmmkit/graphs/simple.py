@@ -14,7 +14,7 @@ def transcript_graph(models: ModelSet, units: Iterable[str]) -> Graph:
     """The named units, one after another."""
     indices = models.unit_indices(units)
     length, steps = len(indices), np.arange(len(indices), dtype=np.int32)
-    network = Network(steps, steps + 1, indices, indices, np.zeros(length), models.units, length + 1, 0, length)
+    network = Network(steps, steps + 1, indices, np.zeros(length), models.units, length + 1, 0, length, indices)
     return compile_network(models, network)
 
 
@@ -23,4 +23,4 @@ def loop_graph(models: ModelSet, units: Iterable[str] | None = None) -> Graph:
     indices = models.unit_indices(models.units if units is None else units)
     hub = np.zeros(len(indices), np.int32)
     weights = np.full(len(indices), -np.log(max(len(indices), 1)))
-    return compile_network(models, Network(hub, hub, indices, indices, weights, models.units, 1, 0, 0))
+    return compile_network(models, Network(hub, hub, indices, weights, models.units, 1, 0, 0, indices))

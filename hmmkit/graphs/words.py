@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import offsets_of, ranges
+from hmmkit.arrays import offsets_of, ranges, within
 from hmmkit.errors import HmmkitError, all_of, closest, some_of
 from hmmkit.graphs.compile import compile_network
 from hmmkit.graphs.contexts import Context, Inventory
@@ -79,11 +79,12 @@ class WordCompiler:
 
     def network(self, words: WordNetwork) -> Network:
         """The network of units from which `graph` is compiled."""
-        self._spell([word for word in words.vocabulary if word not in self._spellings])
+        if new := [word for word in words.vocabulary if word not in self._spellings]:
+            self._spell(new)
         by_word = [*map(self._spellings.__getitem__, words.vocabulary), [_WORDLESS]]
         spellings = [*self._fixed, *chain.from_iterable(by_word)]
         sounds, pauses, weights, entries = zip(*spellings, strict=True)
-        inventory, lexical = self._inventory, np.array(weights)
+        inventory, lexical = self._inventory, np.array([*weights, self._no_silence])
         lexicon = kernels.Sounds(
             np.array([0, *accumulate(map(len, sounds))], np.int32),
             np.fromiter(chain.from_iterable(sounds), np.int32),
@@ -96,24 +97,24 @@ class WordCompiler:
             self._no_silence,
         )
         links, junctions = _expand(_choices(words, list(map(len, by_word)), sounds, lexical), lexicon)
-        units, link_weights = links["unit"].copy(), links["weight"].copy()
-        if len(units) and units.min() < NONE:
+        units = links["unit"].copy()
+        if not within(units, NONE - 1, np.inf):
             names = [inventory.lacking(code) for code in np.unique(units[units < NONE])]
             raise HmmkitError(f"cross-word context needs units that the models lack: {some_of(names)}")
         return Network(
             links["source"],
             links["target"],
-            units,
             links["word"],
-            link_weights,
+            links["weight"],
             [entry.word for entry in entries],
             junctions,
             start=0,
             end=1,
+            units=units,
             ends=links["ends"] != 0,
             pauses=len(self._fixed),
             pronunciations=entries,
-            lexical_weights=np.append(lexical, self._no_silence),
+            lexical_weights=lexical,
         )
 
     def _spell(self, words: list[str]) -> None:
@@ -167,11 +168,11 @@ def _choices(words: WordNetwork, counts: list[int], sounds: Sequence[tuple[int, 
     """`counts` says how many pronunciations each word has. They come last in `sounds`, and the wordless one last."""
     firsts = np.array([*accumulate(counts, initial=len(sounds) - sum(counts))][:-1], np.int32)
     each = np.array(counts)[words.words] * (words.weights > -np.inf)
-    links, spoken = np.repeat(np.arange(len(each)), each), ranges(firsts[words.words], each)
+    links, spoken = np.arange(len(each)).repeat(each), ranges(firsts[words.words], each)
     rank = np.empty(len(sounds), np.int64)
     rank[sorted(range(len(sounds)), key=sounds.__getitem__)] = np.arange(len(sounds))
     sources = words.sources[links]
-    order = np.argsort(sources * np.int64(len(sounds)) + rank[spoken], kind="stable")
+    order = (sources * np.int64(len(sounds)) + rank[spoken]).argsort(kind="stable")
     links, spoken = links[order], spoken[order]
     offsets = offsets_of(np.bincount(sources, minlength=words.junctions))
     weights = words.weights[links] + lexical[spoken]

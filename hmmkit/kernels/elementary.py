@@ -8,6 +8,17 @@ from hmmkit.kernels.simd import Vector, exponent, fma, is_double, maximum, neare
 LN2 = math.log(2)
 SQRT2 = math.sqrt(2)
 _EXP_SERIES = tuple(1 / math.factorial(power) for power in range(14))
+# The quintic through (0, 1) with the least relative error, 9e-8, within LN2 / 2 of zero.
+_EXP_QUINTIC = (1.0, 0.9999997072, 0.4999914957, 0.1666763629, 0.0418979242, 0.0082903032)
+
+
+@helper
+def _polynomial(coefficients: tuple[float, ...], x: Vector) -> Vector:
+    degree = len(coefficients) - 1
+    value = splat(x, coefficients[degree])
+    for step in range(degree):
+        value = fma(value, x, coefficients[degree - 1 - step])
+    return value
 
 
 @helper
@@ -16,11 +27,7 @@ def exp(x: Vector) -> Vector:
     x = maximum(x, -700.0 if is_double(x) else -80.0)
     whole = nearest(x * (1 / LN2))
     rest = fma(whole, -LN2, x)
-    degree = 13 if is_double(x) else 6
-    series = splat(x, _EXP_SERIES[degree])
-    for step in range(degree):
-        series = fma(series, rest, _EXP_SERIES[degree - 1 - step])
-    return series * power_of_two(whole)
+    return (_polynomial(_EXP_SERIES, rest) if is_double(x) else _polynomial(_EXP_QUINTIC, rest)) * power_of_two(whole)
 
 
 @helper

@@ -115,8 +115,8 @@ def forward(
         run.ends[row] = size
         if frame < examples.cuts[example + 1]:
             active.score_tokens(frontier, packed, block, frames, frame, False, emitting)
-            worst = active.emit(frontier, block, frame, False)
-            active.prune(frontier, status["best"] - beam, worst)
+            active.emit(frontier, block, frame, False)
+            active.prune(frontier, status["best"] - beam)
         else:
             slot = frontier.slot_of[examples.ends[example]]
             scores[example] = tokens[slot]["score"] + status["offset"] if slot else -np.inf

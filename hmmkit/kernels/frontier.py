@@ -2,7 +2,7 @@
 
 Each frame has two steps. First every token passes its score along its node's arcs, emitting nodes before
 junctions and junctions in topological order. Then the emitting nodes add the frame's log-likelihoods, and
-those outside the beam are dropped. Scores are float64 and relative to the last frame's best.
+those outside the beam are dropped. Scores are float64, and are shifted back whenever the best drifts from zero.
 """
 
 import math
@@ -13,10 +13,12 @@ import numpy as np
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, score_state
 from hmmkit.kernels.jit import helper
+from hmmkit.kernels.selection import Selection, sketch_unlikely
 from hmmkit.kernels.simd import aligned_empty
 
 NONE = -1
 LOWEST = -1e300  # below every possible score, and above that of an impossible one
+_DRIFT = 4096.0  # how far from zero the best score may get
 _DE_BRUIJN = 0x077CB531  # each of its 32 shifts has different top bits
 _BIT_OF_HASH = np.argsort([_DE_BRUIJN << bit >> 27 & 31 for bit in range(32)])
 
@@ -181,7 +183,14 @@ def next_junction(frontier: Frontier) -> Any:
 
 @helper
 def score_tokens(
-    frontier: Frontier, packed: Packed, block: Block, frames: Floats, frame: int, fresh: bool, survivors: int
+    frontier: Frontier,
+    packed: Packed,
+    block: Block,
+    frames: Floats,
+    frame: int,
+    fresh: bool,
+    survivors: int,
+    selection: Selection | None = None,
 ) -> None:
     """Make sure that each emitting token's state is scored for the block that holds `frame`.
 
@@ -189,6 +198,8 @@ def score_tokens(
     """
     if fresh or frame % BLOCK == 0:
         load_block(packed, block, frames, frame - frame % BLOCK)
+        if selection is not None:
+            sketch_unlikely(selection, block)
         survivors = 0
     for slot in range(survivors + 1, frontier.status[0]["emitting"] + 1):
         state = frontier.tokens[np.uintp(slot)]["state"]
@@ -203,30 +214,33 @@ def stay(token: Any) -> None:
 
 
 @helper
-def emit(frontier: Frontier, block: Block, frame: int, staying: bool) -> float:
-    """Add the frame's likelihoods, and return the worst score. With `staying`, go on to the self-loops."""
+def emit(frontier: Frontier, block: Block, frame: int, staying: bool) -> None:
+    """Add the frame's likelihoods. With `staying`, go on to the self-loops."""
     status, tokens, lane = frontier.status[0], frontier.tokens, np.uintp(frame % BLOCK)
-    shift, best, worst = status["best"], LOWEST, np.inf
+    best = LOWEST
     for slot in range(1, status["emitting"] + 1):
         token = tokens[np.uintp(slot)]
-        score = token["arrival"] + block.scores[token["state"], lane] - shift
-        token["score"] = score
-        best, worst = max(best, score), min(worst, score)
+        token["score"] = token["arrival"] + block.scores[token["state"], lane]
+        best = max(best, token["score"])
         if staying:
             token["record"] = token["origin"] >> 32
             stay(token)
+    if _DRIFT < abs(best) < -LOWEST:
+        for slot in range(1, status["emitting"] + 1):
+            tokens[np.uintp(slot)]["score"] -= best
+            if staying:
+                stay(tokens[np.uintp(slot)])
+        status["offset"], best = status["offset"] + best, 0.0
     status["frame"] += 1
-    status["offset"] += shift
     status["best"] = best
-    return worst
 
 
 @helper
-def prune(frontier: Frontier, floor: float, worst: float) -> None:
-    """Drop the emitting tokens below `floor`."""
+def prune(frontier: Frontier, floor: float) -> None:
+    """Drop the emitting tokens below `floor`. With none, those that are impossible go once in a while."""
     status, tokens = frontier.status[0], frontier.tokens
     status["floor"] = floor = max(floor, LOWEST)
-    if worst < floor:
+    if floor > LOWEST or status["best"] == LOWEST or status["frame"] % BLOCK == 0:
         for slot in range(status["emitting"], 0, -1):
             token = tokens[np.uintp(slot)]
             if token["score"] < floor:

@@ -59,14 +59,9 @@ def _add_square(sums: Vector, x: Vector, terms: Floats, component: int, column: 
 
 
 @helper
-def score_components(packed: Packed, block: Block, state: int, lane: int) -> tuple[Vector, Vector]:
-    """Score a state for one vector of frames.
-
-    Returns the best component's log score and the sum of all relative to it, and leaves each component's
-    share of that sum in block.parts.
-    """
-    first, end = packed.offsets[state], packed.offsets[state + 1]
-    terms, tile, parts, constants = packed.terms, block.tile, block.parts, packed.constants
+def score_gaussians(packed: Packed, tile: Floats, first: int, end: int, parts: Floats, lane: int) -> None:
+    """Write the weighted log densities of the components [first, end) to the rows of `parts`, for one vector."""
+    terms, constants = packed.terms, packed.constants
     grouped = end - (end - first) % 4
     for component in range(first, grouped, 4):  # four at once fill the registers and hide their latency
         a = b = c = d = splat(tile, 0.0)
@@ -86,7 +81,18 @@ def score_components(packed: Packed, block: Block, state: int, lane: int) -> tup
         for column in range(len(tile)):
             a = _add_square(a, load(tile, column * BLOCK + lane), terms, component, column)
         store(parts, (component - first) * BLOCK + lane, constants[component] - a)
-    return mix_parts(parts, end - first, lane)
+
+
+@helper
+def score_components(packed: Packed, block: Block, state: int, lane: int) -> tuple[Vector, Vector]:
+    """Score a state for one vector of frames.
+
+    Returns the best component's log score and the sum of all relative to it, and leaves each component's
+    share of that sum in block.parts.
+    """
+    first, end = packed.offsets[state], packed.offsets[state + 1]
+    score_gaussians(packed, block.tile, first, end, block.parts, lane)
+    return mix_parts(block.parts, end - first, lane)
 
 
 @helper

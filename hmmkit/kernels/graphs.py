@@ -3,39 +3,41 @@
 from typing import NamedTuple
 
 from hmmkit.arrays import Bools, Floats, Ints
+from hmmkit.kernels.frontier import NONE, Arcs
 from hmmkit.kernels.jit import helper, kernel
-
-NONE = -1
 
 
 class Links(NamedTuple):
     sources: Ints
     targets: Ints
-    hmms: Ints  # NONE for a link that takes no time
+    units: Ints  # NONE for a link that takes no time
     weights: Floats
 
 
 class Topologies(NamedTuple):
     """The HMMs of a model set, and the moves that their matrices allow other than self-loops."""
 
+    hmm_of_unit: Ints
     offsets: Ints
     states: Ints
     transition_of: Ints
     matrix_offsets: Ints
-    move_offsets: Ints  # (matrices + 1,)
     moves: Ints  # indices of transition parameters, in rising order
+    move_offsets: Ints  # (matrices + 1,)
+    entries: Ints  # (matrices,): how many moves leave the entry state
+    is_tee: Bools  # (matrices,)
 
 
 class Layout(NamedTuple):
     """A Graph's arrays, to be filled."""
 
+    states: Ints
+    loops: Ints
     offsets: Ints
     targets: Ints
     transitions: Ints
     weights: Floats
     links: Ints
-    states: Ints
-    loops: Ints
 
 
 @helper
@@ -45,20 +47,39 @@ def _set_arc(graph: Layout, arc: int, target: int, transition: int, weight: floa
 
 
 @kernel
+def measure(links: Links, models: Topologies, leaving: Ints, instant: Bools) -> tuple[int, int, bool]:
+    """Count each junction's arcs in `leaving`, and mark the links that can be taken in no time.
+
+    Returns the numbers of emitting nodes and of arcs, and whether the junctions rise along every marked link.
+    """
+    nodes, arcs, rising = 0, 0, True
+    for link in range(len(links.units)):
+        source, target, entries, inner = links.sources[link], links.targets[link], 1, 0
+        instant[link] = True
+        if links.units[link] != NONE:
+            hmm = models.hmm_of_unit[links.units[link]]
+            matrix = models.transition_of[hmm]
+            inner = models.move_offsets[matrix + 1] - models.move_offsets[matrix] - models.entries[matrix]
+            entries = models.entries[matrix] - (models.is_tee[matrix] and source == target)
+            instant[link] = models.is_tee[matrix] and source != target
+            nodes += models.offsets[hmm + 1] - models.offsets[hmm]
+        leaving[source] += entries
+        arcs += entries + inner
+        rising &= source < target or not instant[link]
+    return int(nodes), int(arcs), rising
+
+
+@kernel
 def expand(links: Links, models: Topologies, next_arc: Ints, graph: Layout) -> int:
     """Put each link's HMM in its place. `next_arc` is where each junction's arcs start, and where they end."""
     node, arc = len(next_arc) - 1, next_arc[-1]
-    for link in range(len(links.hmms)):
-        source, target, hmm, weight = (
-            links.sources[link],
-            links.targets[link],
-            links.hmms[link],
-            links.weights[link],
-        )
-        if hmm == NONE:
+    for link in range(len(links.units)):
+        source, target, weight = links.sources[link], links.targets[link], links.weights[link]
+        if links.units[link] == NONE:
             _set_arc(graph, next_arc[source], target, NONE, weight, link)
             next_arc[source] += 1
             continue
+        hmm = models.hmm_of_unit[links.units[link]]
         matrix, size = models.transition_of[hmm], models.offsets[hmm + 1] - models.offsets[hmm] + 2
         move, last_move = models.move_offsets[matrix], models.move_offsets[matrix + 1]
         for row in range(size - 1):
@@ -78,6 +99,18 @@ def expand(links: Links, models: Topologies, next_arc: Ints, graph: Layout) -> i
                 move += 1
         node += size - 2
     return int(arc)
+
+
+@kernel
+def bypass_junctions(arcs: Arcs, traced: Bools) -> None:
+    """Lead each arc past junctions that have one way on, unless either step leaves a record."""
+    offsets, targets, weights = arcs.offsets, arcs.targets, arcs.weights
+    for arc in range(len(targets)):
+        while not traced[arc] and targets[arc] < arcs.junctions and targets[arc] != arcs.end:
+            onward = offsets[targets[arc]]
+            if offsets[targets[arc] + 1] != onward + 1 or traced[onward]:
+                break
+            targets[arc], weights[arc] = targets[onward], weights[arc] + weights[onward]
 
 
 @kernel

@@ -10,6 +10,7 @@ from hmmkit.kernels.frontier import LOWEST, NONE, Arcs, Frontier, origin_of
 from hmmkit.kernels.gaussians import Block, Packed
 from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.records import MERGE
+from hmmkit.kernels.selection import Selection
 
 BINS = 256
 
@@ -122,6 +123,7 @@ def advance(
     traceback: Traceback,
     pruning: Pruning,
     lattice_beam: float | None,
+    selection: Selection | None,
     packed: Packed,
     block: Block,
     frames: Floats,
@@ -156,10 +158,10 @@ def advance(
         if lattice_beam is None and traceback.into_states:
             for slot in range(1, status["emitting"] + 1):
                 _trace(traceback, tokens[np.uintp(slot)], status)
-        active.score_tokens(frontier, packed, block, frames, frame, frame == first, survivors)
-        worst = active.emit(frontier, block, frame, True)
+        active.score_tokens(frontier, packed, block, frames, frame, frame == first, survivors, selection)
+        active.emit(frontier, block, frame, True)
         floor = status["best"] - pruning.beam
         if status["emitting"] > pruning.max_active:
             floor = _floor_for_few(frontier, pruning, floor)
-        active.prune(frontier, floor, worst)
+        active.prune(frontier, floor)
     return len(frames) + closing

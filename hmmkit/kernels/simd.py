@@ -6,6 +6,7 @@ written twice: as the NumPy function that defines it, which runs when the JIT is
 Offsets count elements from the start of a contiguous array of any shape.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -306,7 +307,7 @@ def exponent(positive: Vector) -> Vector:
 
 def _nearest(call: _Call) -> Any:
     shift = call.type([1.5 * 2.0 ** call.layout[0]] * call.kind.lanes)
-    return call.builder.fsub(call.builder.fadd(call.values[0], shift), shift)
+    return call.builder.fsub(call.builder.fadd(call.values[0], shift, flags=["contract"]), shift)
 
 
 @_compiled(_nearest)
@@ -332,5 +333,5 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
 def aligned_empty(shape: tuple[int, ...], dtype: Any, allocate: Callable[..., Any] = np.empty) -> Any:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = allocate(size + 64, np.uint8)
-    start = -memory.ctypes.data % 64
-    return memory[start : start + size].view(dtype).reshape(shape)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64  # memory.ctypes is slow to make
+    return np.ndarray(shape, dtype, memory, start)

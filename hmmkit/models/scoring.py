@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hmmkit.arrays import Floats, as_frames, as_indices, for_kernel
 from hmmkit.errors import HmmkitError
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, score_frames
-from hmmkit.kernels.simd import aligned_zeros
+from hmmkit.kernels.simd import aligned_empty
 from hmmkit.models.mixtures import Mixtures
 
 _packed: WeakKeyDictionary[Mixtures, Packed] = WeakKeyDictionary()
@@ -38,7 +38,7 @@ def log_likelihoods(mixtures: Mixtures, frames: ArrayLike, states: ArrayLike | N
 
 
 def gaussian_scorer(mixtures: Mixtures, frames: ArrayLike) -> Scorer:
-    block = _block(mixtures.width, int(mixtures.sizes.max()), len(mixtures), mixtures.dtype)
+    block = _block(mixtures.width, mixtures.sizes.item(mixtures.sizes.argmax()), len(mixtures), mixtures.dtype)
     return Scorer(pack(mixtures), block, as_frames(frames, mixtures.dtype, mixtures.width))
 
 
@@ -61,12 +61,22 @@ def pack(mixtures: Mixtures) -> Packed:
     return packed
 
 
-def _derive(mixtures: Mixtures) -> Packed:
+def pack_sketches(mixtures: Mixtures) -> Packed:
+    """For each state, the one Gaussian with its mixture's mean and variance."""
+    means, variances = mixtures.parameters(mixtures.gaussian_of)
+    weights, starts = mixtures.weights[:, None], mixtures.offsets[:-1]
+    centres = np.add.reduceat(weights * means, starts)
+    spreads = np.add.reduceat(weights * (variances + (means - centres[mixtures.state_of]) ** 2), starts)
+    sketches = Mixtures.unshared(np.ones((len(starts), 1)), centres[:, None], spreads[:, None])
+    return _derive(sketches.astype(mixtures.dtype), pack(mixtures).centre)
+
+
+def _derive(mixtures: Mixtures, centre: Floats | None = None) -> Packed:
     dtype = mixtures.dtype
     means, variances = mixtures.parameters(mixtures.gaussian_of)
     scales = np.sqrt(0.5) / np.sqrt(variances, dtype=np.float64)
-    # Rounding costs the narrowest Gaussians most, so the centre goes nearest to them.
-    centre = ((means * scales).sum(0) / scales.sum(0)).astype(dtype)
+    if centre is None:  # rounding costs the narrowest Gaussians most, so it goes nearest to them
+        centre = ((means * scales).sum(0) / scales.sum(0)).astype(dtype)
     terms = np.empty((*means.shape, 2), dtype)
     terms[..., 0] = scales
     terms[..., 1] = (centre - means) * terms[..., 0]
@@ -76,5 +86,5 @@ def _derive(mixtures: Mixtures) -> Packed:
 
 
 def _block(width: int, most_components: int, states: int, dtype: np.dtype[Any]) -> Block:
-    rows = aligned_zeros((width + most_components + states, BLOCK), dtype)
+    rows = aligned_empty((width + most_components + states, BLOCK), dtype)
     return Block(rows[:width], rows[width : len(rows) - states], rows[len(rows) - states :], np.zeros(states, bool))

@@ -41,8 +41,8 @@ class Batch(NamedTuple):
         units, lengths = models.unit_indices(chain.from_iterable(transcripts)), np.array(list(map(len, transcripts)))
         firsts = offsets_of(lengths + 1)
         sources = np.arange(len(units)) + np.arange(len(lengths)).repeat(lengths)
-        links = sources, sources + 1, units, units, np.zeros(len(units))
-        graph = compile_network(models, Network(*links, models.units, int(firsts[-1]), 0, int(firsts[1]) - 1))
+        links = sources, sources + 1, units, np.zeros(len(units))
+        graph = compile_network(models, Network(*links, models.units, int(firsts[-1]), 0, int(firsts[1]) - 1, units))
         return cls(graph, *_joined(recordings), firsts[:-1], firsts[1:] - 1)
 
 

@@ -68,9 +68,8 @@ class Trellis:
     def _backward(self, statistics: Statistics, negligible: float) -> Iterator[Any]:
         """Count the transitions and units, and yield the states' posteriors as VISIT records, last frame first."""
         graph, nodes = self._graph, len(self._graph.states)
-        units = graph.network.units.astype(np.int32)
         counts = kernels.Counts(
-            graph.transitions, graph.loops, graph.links, units, statistics.transitions, statistics.units
+            graph.transitions, graph.loops, graph.links, graph.network.units, statistics.transitions, statistics.units
         )
         of_node, found = np.zeros(nodes, kernels.SHARE), np.empty(nodes, kernels.SHARE)
         shares = kernels.Shares(of_node, np.empty(nodes, np.uint32), found, np.zeros(1, np.int64))

@@ -5,7 +5,7 @@ from functools import cache, lru_cache, partial
 
 import numpy as np
 
-from hmmkit.arrays import Floats
+from hmmkit.arrays import Floats, within
 from hmmkit.cli.htk.arguments import Call
 from hmmkit.cli.htk.beams import beams_of
 from hmmkit.cli.htk.reporting import ToolError, numbered
@@ -45,7 +45,7 @@ class Searches:
     def compile(self, network: WordNetwork, source: str) -> Compiled:
         if self._unweighted:
             network = replace(network, weights=np.zeros_like(network.weights))
-        elif self._scale:
+        elif self._scale and not within(network.weights, LOG_ZERO / 2, np.inf):
             network = replace(network, weights=np.where(network.weights > LOG_ZERO / 2, network.weights, -np.inf))
         try:
             return network, self._compiler.graph(network)

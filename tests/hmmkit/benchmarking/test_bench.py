@@ -59,6 +59,8 @@ def test_the_manuals_decoder_runs_beside_ours_on_files(workload, tmp_path):
 
 def test_the_built_in_workload_and_bad_usage():
     assert "0.000%" in bench("--units", 4, "--frames", 300).stdout.splitlines()[-1]
+    last = bench("--units", 40, "--frames", 300, "--beam", "inf", "--selection", 0.01).stdout.splitlines()[-1]
+    assert last.startswith("selection 0.01") and "0.000%" not in last
     assert bench("--lexicon", "dict").exit_code == 2
     assert bench("--units", 4, "--frames", 300, "--beam", 0).stderr == "Error: the beam is 0.0, but must be above 0\n"
     assert "make it smaller" in bench("--frames", 10**9).stderr

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -92,6 +94,45 @@ def test_the_path_ends_in_the_last_state_by_a_wider_beam_if_need_be():
         Decoder(models, graph).decode(frames[:2])
 
 
+def test_a_frame_that_is_absurd_leaves_the_rest_their_precision():
+    models = staircase(np.float64)
+    frames = np.array([0, 0, 4.999, 5.001, 10, 20])[:, None]
+    decoder = Decoder(models, transcript_graph(models, "a"), detail="states")
+    scores = log_likelihoods(models.mixtures, frames)
+    scores[0] = -1e30
+    assert decoder.decode_scores(scores).state_sequence.tolist() == [0, 0, 0, 1, 1, 2]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_passing_over_junctions_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    models, network = naive.random_models(rng), naive.random_network(rng, junctions=30, links=8)
+    quiet = rng.random(len(network.words)) < 0.7
+    network = replace(network, words=np.where(quiet, -1, network.words), weights=np.where(quiet, 0, network.weights))
+    graph, frames = compile_network(models, network), rng.normal(size=(90, 3))
+    direct, stepwise = (Decoder(models, graph, penalty=1.0, detail=detail) for detail in ("words", "units"))
+    assert (direct.arcs.targets != stepwise.arcs.targets).any()
+    assert direct.decode(frames).score == pytest.approx(stepwise.decode(frames).score)
+    assert direct.decode(frames).words == [pytest.approx(word) for word in stepwise.decode(frames).words]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_selection_puts_sketches_in_place_of_unlikely_states(rng, dtype):
+    models = naive.chain_models(rng, "abcdefg", gaussians=3, width=6, dtype=dtype)
+    spread = 2 * rng.normal(size=(21, 6)).repeat(3, axis=0)
+    models = replace(models, mixtures=replace(models.mixtures, means=(models.mixtures.means + spread).astype(dtype)))
+    frames = naive.sample(rng, models, rng.choice(models.units, 12))
+    scores, sketched = naive.selected_log_likelihoods(models.mixtures, frames, margin=1.0)
+    assert 0.1 < sketched.mean() < 0.9
+    for graph in loop_graph(models), transcript_graph(models, "abcdefg"):  # which has to use unlikely states
+        decoder = Decoder(models, graph, selection=1.0, detail="states")
+        expected = [pytest.approx(state, abs=1e-3) for state in decoder.decode_scores(scores).states]
+        assert decoder.decode(frames).states == expected
+    assert decoder.decode(frames).score != pytest.approx(Decoder(models, graph).decode(frames).score)
+    with pytest.raises(HmmkitError, match="selection is 0"):
+        Decoder(models, graph, selection=0)
+
+
 def test_a_frame_far_from_every_mean():
     models = staircase()
     path = Decoder(models, transcript_graph(models, "a"), detail="states").decode([[0], [-50], [10], [70], [20]])
@@ -140,7 +181,7 @@ def test_the_word_beam_drops_a_word_that_ends_badly():
     models = ModelSet.unshared(
         dict.fromkeys("abcd", left_to_right(1, stay=0)), naive.random_mixtures(np.random.default_rng(0), [1] * 4)
     )
-    network = Network([0, 0, 1, 2], [1, 2, 3, 3], [0, 1, 2, 3], [0, 1, 2, 3], [0] * 4, "ABCD", 4, 0, 3)
+    network = Network([0, 0, 1, 2], [1, 2, 3, 3], [0, 1, 2, 3], [0] * 4, "ABCD", 4, 0, 3, units=[0, 1, 2, 3])
     graph, scores = compile_network(models, network), [[0, -5, -99, -99], [-99, -99, -9, 0]]
     for word_beam, expected in (4, ["A", "C"]), (6, ["B", "D"]):
         assert [
@@ -172,5 +213,5 @@ def test_thousands_of_junctions_are_passed_in_order(rng):
     weights, best = -rng.random(2 * size) * (targets - sources), np.append(0, np.full(size, -np.inf))
     for link in np.argsort(sources):
         best[targets[link]] = max(best[targets[link]], best[sources[link]] + weights[link])
-    network = Network(sources, targets, np.full(2 * size, -1), np.full(2 * size, -1), weights, [], size + 1, 0, size)
+    network = Network(sources, targets, np.full(2 * size, -1), weights, [], size + 1, 0, size, np.full(2 * size, -1))
     assert Decoder(models, compile_network(models, network)).decode(np.empty((0, 1))).score == pytest.approx(best[-1])

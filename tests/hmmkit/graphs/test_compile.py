@@ -19,7 +19,7 @@ def test_junctions_are_in_topological_order(seed):
 
 
 def test_a_loop_that_takes_no_time_is_refused(rng):
-    network = Network([0, 1], [1, 0], [2, -1], [-1, -1], [0, 0], [], 2, 0, 1)
+    network = Network([0, 1], [1, 0], [-1, -1], [0, 0], [], 2, 0, 1, units=[2, -1])
     with pytest.raises(HmmkitError, match="loop that takes no time"):
         compile_network(naive.random_models(rng), network)
 
@@ -32,9 +32,9 @@ def test_a_tee_model_in_a_unit_loop_must_emit(rng):
 
 def test_bad_networks_are_refused(rng):
     with pytest.raises(HmmkitError, match="targets holds 2"):
-        Network([0], [2], [0], [-1], [0], [], 2, 0, 1)
+        Network([0], [2], [-1], [0], [], 2, 0, 1, units=[0])
     with pytest.raises(HmmkitError, match="units holds 3"):
-        compile_network(naive.random_models(rng), Network([0], [1], [3], [-1], [0], [], 2, 0, 1))
+        compile_network(naive.random_models(rng), Network([0], [1], [-1], [0], [], 2, 0, 1, units=[3]))
 
 
 def test_a_graph_is_refused_with_other_models(rng):
