@@ -65,10 +65,10 @@ def _bigram(folder: Path) -> list[Any]:
     return [sorted(ngram.vocabulary), np.sort(ngram.log_probabilities).clip(-99)]
 
 
-def _entropy(folder: Path) -> list[Any]:
-    """The sentences are random, so only their number and their entropy can agree."""
-    text = (folder / "printed").read_text()
-    return [text.count("\n"), np.array(re.findall(r"Entropy = ([\d.]+)", text), float)]
+def _sentences(folder: Path) -> list[Any]:
+    """They are random, so only their number and the size of their network can agree."""
+    lines = (folder / "printed").read_text().splitlines()
+    return [len(lines), lines[-3]]
 
 
 _CODE, _TRAIN = f"HCopy -C {RECIPE}/conf/htk/mfcc.cfg", "HERest -B -t 250.0 150.0 1000.0 -M out"
@@ -110,8 +110,8 @@ CASES: list[tuple[str, str, Check]] = [
     ("300,000 words", "HLStats -b out/arpa -o big.list big_lab.mlf", _bigram),
     ("AN4", "HBuild -n bigram.arpa words_ends.list out/slf", _network),
     ("a bigram of 20,000 words", "HBuild -n big.arpa big.list out/slf", _network),
-    ("10,000 sentences", "HSGen -s -n 10000 bigram.slf dict", _entropy),
-    ("100,000 sentences", "HSGen -s -n 100000 bigram.slf dict", _entropy),
+    ("10,000 sentences", "HSGen -s -n 10000 bigram.slf dict", _sentences),
+    ("100,000 sentences", "HSGen -s -n 100000 bigram.slf dict", _sentences),
     ("AN4, bigram", f"{_DECODE} -t 250 -s 9 -p -25 -w bigram.slf -S test.scp {_TIED} dict tied.list", _labels),
     ("AN4, alignment", f"{_DECODE} -t 250 {_ALIGN} {_TIED} dict tied.list", _labels),
     ("music, 2 min", f"{_DECODE} -p 16 -w music/loop.slf -S clips.scp {_MUSIC} music/dict music/models.list", _labels),

@@ -3,25 +3,29 @@
 import gzip
 import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath, replacing
+from hmmkit.formats.lines import in_bulk
+from hmmkit.formats.scientific import spelt
 from hmmkit.language.ngram import END, START, NGram, Table
 
 _LN_10 = np.log(10)
 _NEVER = -99.0  # the format's stand-in for the log of zero
 _COUNT = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,12})")
 _EDGES = (START, END), ("!ENTER", "!EXIT"), ("<S>", "</S>")
-_CHUNK_LINES = 1 << 16
+_CHUNK_LINES = 1 << 11  # few enough to stay in the cache
 
 _Lines = Iterator[tuple[int, str]]
 
 
+@in_bulk()
 def read_arpa(path: StrPath, edges: tuple[str, str] | None = None) -> NGram:
     """Read a model of any order, through gzip if the name ends in .gz.
 
@@ -51,14 +55,11 @@ def write_arpa(path: StrPath, ngram: NGram, decimals: int = 6) -> None:
         file.write("\\data\\\n")
         file.writelines(f"ngram {order}={len(table.grams)}\n" for order, table in enumerate(tables, 1))
         for order, (grams, *numbers) in enumerate(tables, 1):
-            logs, backoffs = (np.maximum(column / _LN_10, _NEVER).tolist() for column in numbers)
+            logs, backoffs = (np.maximum(column / _LN_10, _NEVER) for column in numbers)
+            columns = [spelt(logs, f"%.{decimals}f\t"), *(names[column] for column in grams.T)]
+            columns.append(np.where(backoffs == 0, "\n", spelt(backoffs, f"\t%.{decimals}f\n")))
             file.write(f"\n\\{order}-grams:\n")
-            file.writelines(
-                f"{log:.{decimals}f}\t{words}" + (f"\t{backoff:.{decimals}f}\n" if backoff else "\n")
-                for log, words, backoff in zip(
-                    logs, map(" ".join, zip(*names[grams.T], strict=True)), backoffs, strict=True
-                )
-            )
+            file.writelines(map(f"%s{' '.join(['%s'] * order)}%s".__mod__, zip(*columns, strict=True)))
         file.write("\n\\end\\\n")
 
 
@@ -80,7 +81,7 @@ def _tables(path: StrPath, lines: _Lines) -> tuple[dict[str, int], list[Table]]:
         chunks = []
         for done in range(0, count, _CHUNK_LINES):
             wanted = min(_CHUNK_LINES, count - done)
-            chunks.append(_table(path, islice(lines, wanted), order, index))
+            chunks.append(_checked_table(path, list(islice(lines, wanted)), order, index))
             if len(chunks[-1].grams) < wanted:
                 raise HmmkitError(f"{path}: the file ends before the last of its {count} {order}-grams")
         if chunks:
@@ -99,25 +100,28 @@ def _expect(path: StrPath, found: tuple[int, str] | None, wanted: str) -> None:
         )
 
 
-def _table(path: StrPath, lines: Iterable[tuple[int, str]], order: int, index: dict[str, int]) -> Table:
-    words, logs, backoffs = list[int](), [], []
-    for number, line in lines:
-        fields = line.split()
-        try:
-            log, backoff = float(fields[0]), float(fields[-1]) if len(fields) == order + 2 else 0.0
-            if not (order < len(fields) <= order + 2 and log < 1e-3 and backoff < np.inf):
-                raise ValueError
-            if order == 1:
-                index.setdefault(fields[1], len(index))
-            words += map(index.__getitem__, fields[1 : order + 1])
-        except KeyError as error:
+def _checked_table(path: StrPath, lines: list[tuple[int, str]], order: int, index: dict[str, int]) -> Table:
+    try:
+        return _table([line.split() for _, line in lines], order, index)
+    except (KeyError, ValueError) as error:
+        if len(lines) > 1:  # find the line at fault
+            return Table.joined([_checked_table(path, [line], order, index) for line in lines])
+        [(number, line)] = lines
+        if isinstance(error, KeyError):
             raise HmmkitError(f'{path}:{number}: "{error.args[0]}" is not among the 1-grams') from None
-        except ValueError:
-            raise HmmkitError(
-                f'{path}:{number}: found "{line.strip()[:40]}", where the counts at the top put a {order}-gram: '
-                "a log probability of at most 0, the words, and perhaps a back-off weight"
-            ) from None
-        logs.append(log)
-        backoffs.append(backoff)
-    numbers = np.array([logs, backoffs])
-    return Table(np.array(words, np.int32).reshape(-1, order), *np.where(numbers > _NEVER, numbers * _LN_10, -np.inf))
+        raise HmmkitError(
+            f'{path}:{number}: found "{line.strip()[:40]}", where the counts at the top put a {order}-gram: '
+            "a log probability of at most 0, the words, and perhaps a back-off weight"
+        ) from None
+
+
+def _table(rows: list[list[str]], order: int, index: dict[str, int]) -> Table:
+    sizes, numbers = np.fromiter(map(len, rows), int), np.zeros((2, len(rows)))
+    numbers[0] = list(map(float, map(itemgetter(0), rows)))
+    numbers[1, sizes == order + 2] = [float(row[-1]) for row in rows if len(row) == order + 2]
+    if not ((order < sizes) & (sizes <= order + 2) & (numbers[0] < 1e-3) & (numbers[1] < np.inf)).all():
+        raise ValueError
+    for row in rows if order == 1 else ():
+        index.setdefault(row[1], len(index))
+    columns = [np.fromiter(map(index.__getitem__, map(itemgetter(at + 1), rows)), np.int32) for at in range(order)]
+    return Table(np.column_stack(columns), *np.where(numbers > _NEVER, numbers * _LN_10, -np.inf))

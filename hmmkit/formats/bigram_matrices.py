@@ -6,7 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import at_line, read_lines
 from hmmkit.formats.strings import escape, unquote_if_whole
 from hmmkit.language.bigrams import MAX_MATRIX_WORDS, BigramMatrix
 
@@ -17,8 +18,8 @@ def read_bigram_matrix(path: StrPath) -> BigramMatrix:
     """Read a matrix. A row may go on over further lines, except for the first, which gives the width."""
     rows, size = dict[str, list[float]](), 0
     row: list[float] = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        try:
+    for number, line in read_lines(path):
+        with at_line(path, number):
             for field in line.split():
                 if rows and (not size or len(row) < size):
                     row += _run(field, (size or MAX_MATRIX_WORDS) - len(row))
@@ -26,8 +27,6 @@ def read_bigram_matrix(path: StrPath) -> BigramMatrix:
                     raise HmmkitError(f"{field[:40]} starts a row too many: each of {size} words has one")
                 else:
                     row = rows[word] = []
-        except HmmkitError as error:
-            raise HmmkitError(f"{path}:{number}: {error}") from None
         size = size or len(row)
     if size < 3 or len(rows) < size or len(row) < size:
         raise HmmkitError(

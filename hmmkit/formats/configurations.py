@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text
+from hmmkit.files import StrPath
+from hmmkit.formats.lines import read_plain
 from hmmkit.formats.strings import STRING, unquote
 
 Default = TypeVar("Default")
@@ -52,11 +53,14 @@ class Configuration:
     """Typed values by key. Of the lines that fit, the last wins. Given a `module`, no other module's lines fit."""
 
     def __init__(self, settings: Iterable[Setting] = ()) -> None:
-        self.settings = list(settings)
+        self.settings = tuple(settings)
+        self._last = {line.key: line for line in self.settings}
 
     def find(self, key: str, module: str = "") -> Setting | None:
-        fits = (line for line in reversed(self.settings) if line.key == key)
-        return next((line for line in fits if not module or line.module in ("", module)), None)
+        """The line that sets a key, if any does."""
+        if not module:
+            return self._last.get(key)
+        return next((line for line in reversed(self.settings) if line.key == key and line.module in ("", module)), None)
 
     def text(self, key: str, default: Default, module: str = "") -> str | Default:
         return setting.value if (setting := self.find(key, module)) else default
@@ -78,7 +82,7 @@ def read_configuration(path: StrPath) -> list[Setting]:
 
 def _settings(path: Path, including: tuple[Path, ...]) -> list[Setting]:
     settings = []
-    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+    for number, line in enumerate(map(str.strip, read_plain(path).split("\n")), 1):
         if include := _INCLUDE.fullmatch(line):
             if path.resolve() in including:
                 raise HmmkitError(f"{path}:{number}: this file includes itself")

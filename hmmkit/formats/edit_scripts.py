@@ -1,7 +1,8 @@
 """The scripts of HLEd and HDMan: a two-letter command a line, with its arguments."""
 
 from hmmkit.errors import HmmkitError, closest
-from hmmkit.files import StrPath, read_text
+from hmmkit.files import StrPath
+from hmmkit.formats.lines import at_line, read_lines
 from hmmkit.formats.strings import split_words, unquote
 from hmmkit.language.editing import Arities, Edit
 
@@ -9,13 +10,11 @@ from hmmkit.language.editing import Arities, Edit
 def read_edit_script(path: StrPath, commands: Arities) -> list[Edit]:
     """The edits of a script for LABEL_EDITS or DICTIONARY_EDITS. A line that starts with # is a comment."""
     edits = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in read_lines(path):
         if line.lstrip()[:1] not in ("", "#"):
-            try:
+            with at_line(path, number):
                 command, *arguments = map(unquote, split_words(line))
                 _check(command, len(arguments), commands)
-            except HmmkitError as error:
-                raise HmmkitError(f"{path}:{number}: {error}") from None
             edits.append(Edit(command, tuple(arguments), f"{path}:{number}: "))
     return edits
 

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple, NoReturn
 import numpy as np
 
 from hmmkit.errors import HmmkitError, closest
-from hmmkit.files import StrPath, read_text
+from hmmkit.files import StrPath
+from hmmkit.formats.lines import read_plain
 from hmmkit.language.networks import NONE, WordNetwork
 
 MAX_DEPTH = 100
@@ -42,7 +43,7 @@ def read_grammar(path: StrPath) -> WordNetwork:
 
 class _Parser:
     def __init__(self, path: StrPath) -> None:
-        self._path, self._text, self._at = path, read_text(path), 0
+        self._path, self._text, self._at = path, read_plain(path), 0
         found = [(match[0], match.start()) for match in _TOKEN.finditer(self._text)]
         self._tokens = [token for token in found if token[0] == "/*" or not token[0].startswith("/*")]
         self._tokens += [("", len(self._text.rstrip()))] * 2

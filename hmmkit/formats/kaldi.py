@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError, all_of
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import read_lines
 
 
 class Entry(NamedTuple):
@@ -17,7 +18,7 @@ class Entry(NamedTuple):
 def read_kaldi_table(path: StrPath, faults: list[str] | None = None) -> dict[str, Entry]:
     """Each line's first word, and the rest. A name with two values is an error, or is added to `faults`."""
     entries, found = dict[str, Entry](), list[str]()
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in read_lines(path):
         if fields := line.split(maxsplit=1):
             entry = Entry("".join(fields[1:]).strip(), f"{path}:{number}")
             first = entries.setdefault(fields[0], entry)

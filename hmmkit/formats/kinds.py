@@ -1,5 +1,7 @@
 """HTK's names for kinds of frames, such as MFCC_0_D_A, and the 16-bit codes that stand for them."""
 
+from functools import cache
+
 from hmmkit.errors import HmmkitError, closest
 
 BASES = (
@@ -13,6 +15,7 @@ COMPRESSED, CHECKSUM = QUALIFIERS["C"], QUALIFIERS["K"]
 _USUAL_ORDER, _HTK_ORDER = "E0DNATZVCK", "EDNATCKZ0V"
 
 
+@cache
 def kind_code(kind: str) -> int:
     """The code of a kind, whatever its case and the order of its qualifiers."""
     base, *qualifiers = kind.upper().split("_")
@@ -25,6 +28,7 @@ def kind_code(kind: str) -> int:
     return BASES.index(base) | sum({QUALIFIERS[letter] for letter in qualifiers})
 
 
+@cache
 def kind_name(code: int, *, htk_order: bool = False) -> str:
     """The name of a kind as people type it (MFCC_0_D_A), or as HTK prints it (MFCC_D_A_0)."""
     if code & BASE_MASK >= len(BASES):

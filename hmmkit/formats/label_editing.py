@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from hmmkit.errors import HmmkitError
-from hmmkit.formats.labels import Label
+from hmmkit.formats.labels import Label, are_bare, bare_label, with_names
 from hmmkit.language.editing import Arities, Edit, in_context, runs
 from hmmkit.language.lexicon import Lexicon
 
@@ -30,7 +30,7 @@ class LabelEditor:
             {name for edit in edits if edit.command == command for name in edit.arguments} for command in ("WB", "NB")
         )
         self._spell = cache(
-            lambda word: list(map(Label, word.split("_") if lexicon is None else lexicon[word][0].phones))
+            lambda word: list(map(bare_label, word.split("_") if lexicon is None else lexicon[word][0].phones))
         )
 
     def __call__(self, labels: Sequence[Label]) -> list[Label]:
@@ -42,6 +42,8 @@ class LabelEditor:
     def _apply(self, edit: Edit, labels: list[Label]) -> list[Label]:
         command, names, place = edit
         match command:
+            case "EX" if are_bare(labels):
+                return [part for label in labels for part in self._spell(label.name)]
             case "EX":
                 return [part for label in labels for part in _shared_out(label, self._spell(label.name))]
             case "IS":
@@ -50,7 +52,7 @@ class LabelEditor:
             case "DE":
                 return [label for label in labels if label.name not in names]
             case "RE":
-                return [Label(names[0], *label[1:]) if label.name in names[1:] else label for label in labels]
+                return with_names(labels, (names[0] if label.name in names[1:] else label.name for label in labels))
             case "ME":
                 return [
                     labels[start]._replace(name=names[0], end=labels[end - 1].end) if found else labels[start]
@@ -64,13 +66,13 @@ class LabelEditor:
                 new = in_context(edit, [label.name for label in labels], self._boundaries, self._passed)
                 if not names:  # nothing is known of what lies beyond the ends
                     new[0], new[-1] = labels[0].name, labels[-1].name
-                return [Label(name, *label[1:]) for name, label in zip(new, labels, strict=True)]
+                return with_names(labels, new)
         raise HmmkitError(f"{place}the command {command} is not supported")
 
 
 def with_score_columns(labels: Sequence[Label]) -> Sequence[Label]:
     """Scores as HTK writes them: in each column, all of them or, if all are zero or missing, none."""
-    if all(label.score is None and not label.more for label in labels):
+    if are_bare(labels):
         return labels
     scored = {column for label in labels for column, (_, score) in enumerate(label.more) if score}
     has_scores = any(label.score for label in labels)

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import repeat
 from math import inf
 from operator import gt
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
-from hmmkit.formats.labels import Label
-from hmmkit.formats.parameters import TICKS_PER_SECOND
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.labels import TICKS_PER_SECOND, Label, are_bare, bare_label, label_of_fields
+from hmmkit.formats.lines import in_bulk, read_plain
 from hmmkit.formats.strings import quote, split_words, unquote
 
 SEPARATOR = "///"  # between alternative transcripts
@@ -20,6 +20,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]++,[0-9]++")
 _LIKE_A_NUMBER = re.compile(r"[-+.]?[0-9]")
 _LIKE_A_SCORE = re.compile(r"-?[0-9]++\.[0-9]{6}")  # as the name, it shows that the real one was deleted
 _LIKE_A_PATTERN = re.compile(r'"(?:\*/.*|.*\.lab|.*\.rec)"')
+_TIMED_LINE = re.compile(r"(?m)^[ \t]*+[0-9]++[ \t]++[0-9]++[ \t]++\S")
 _FEWEST_TICKS = 10_000  # a time with a decimal point that is below this was meant as seconds
 
 # Lines that all have the same plain columns, as programs write them, are read a column at a time.
@@ -29,7 +30,10 @@ _UNIFORM = {
     3: re.compile(rf"\s*+(?:{_TIMES}(?!{_LIKE_A_SCORE.pattern}\s){_NAME}[ \t]*+\n\s*+)++"),
     1: re.compile(rf"\s*+(?:(?!{SEPARATOR}|\.\s){_NAME}[ \t]*+\n\s*+)++"),
 }
-_new_label = partial(tuple.__new__, Label)
+_WORD = r"[A-Za-z!<][!#-&(-\[\]-~]*+"  # a name that needs no quotes, and is not like a number
+_SCORED = rf" ({_WORD})(?: (-?[0-9]++\.[0-9]++))?"
+_ALIGNED = re.compile(rf"([0-9]{{1,18}}) ([0-9]{{1,18}}){_SCORED}(?:{_SCORED})?")  # a word beside its first phone
+_BARE_NAMES = re.compile(rf"(?:{_WORD}\n)++")
 
 
 def read_labels(path: StrPath) -> list[Label]:
@@ -37,9 +41,10 @@ def read_labels(path: StrPath) -> list[Label]:
     return read_alternatives(path)[0]
 
 
+@in_bulk()
 def read_alternatives(path: StrPath) -> list[list[Label]]:
     """Every transcript of a single label file, as N-best decoding leaves them."""
-    text = read_text(path)
+    text = read_plain(path)
     if text.lstrip().startswith("#!MLF!#"):
         raise HmmkitError(f"{path}:1: this is a master label file, where a single label file is needed")
     return parse_labels(re.sub(r"(?m)^\.\s*\Z", "", text), path, 1)
@@ -59,8 +64,13 @@ def parse_labels(text: str, path: StrPath, first_line: int) -> list[list[Label]]
     if labels := _parse_uniform(text):
         return [labels]
     alternatives: list[list[Label]] = [[]]
-    timed = re.search(r"(?m)^[ \t]*+[0-9]++[ \t]++[0-9]++[ \t]++\S", text) is not None
+    timed = _TIMED_LINE.search(text) is not None
     for number, line in enumerate(text.split("\n"), first_line):
+        if (plain := _ALIGNED.fullmatch(line)) and (start := int(plain[1])) <= (end := int(plain[2])):
+            more = ((plain[5], plain[6] and float(plain[6])),) if plain[5] else ()
+            times = start / TICKS_PER_SECOND, end / TICKS_PER_SECOND
+            alternatives[-1].append(label_of_fields((plain[3], *times, plain[4] and float(plain[4]), more)))
+            continue
         try:
             words = split_words(line)
             if words == [SEPARATOR]:
@@ -74,9 +84,7 @@ def parse_labels(text: str, path: StrPath, first_line: int) -> list[list[Label]]
 
 def format_labels(alternatives: Iterable[Iterable[Label]], ascii_only: bool) -> str:
     """The lines of some alternative transcripts."""
-    return f"{SEPARATOR}\n".join(
-        "".join([_format_label(label, ascii_only) for label in labels]) for labels in alternatives
-    )
+    return f"{SEPARATOR}\n".join([_format_transcript(list(labels), ascii_only) for labels in alternatives])
 
 
 def _parse_uniform(text: str) -> list[Label] | None:
@@ -88,9 +96,8 @@ def _parse_uniform(text: str) -> list[Label] | None:
 
 def _parse_columns(words: list[str], columns: int) -> list[Label] | None:
     """None if a label ends before it starts, which the reading line by line then reports."""
-    nothing = repeat(None)
     if columns == 1:
-        return list(map(_new_label, zip(words, nothing, nothing, nothing, repeat(()))))
+        return list(map(bare_label, words))
     starts = [int(word) / TICKS_PER_SECOND for word in words[0::columns]]
     if words[columns::columns] == words[1:-columns:columns]:  # each label starts where the last one ends
         ends = [*starts[1:], int(words[1 - columns]) / TICKS_PER_SECOND]
@@ -98,8 +105,8 @@ def _parse_columns(words: list[str], columns: int) -> list[Label] | None:
         ends = [int(word) / TICKS_PER_SECOND for word in words[1::columns]]
     if any(map(gt, starts, ends)):
         return None
-    scores = map(float, words[3::4]) if columns == 4 else nothing
-    return list(map(_new_label, zip(words[2::columns], starts, ends, scores, repeat(()))))
+    scores = map(float, words[3::4]) if columns == 4 else repeat(None)
+    return list(map(label_of_fields, zip(words[2::columns], starts, ends, scores, repeat(()))))
 
 
 def _parse_label(words: list[str], among_timed: bool) -> Label:
@@ -143,6 +150,15 @@ def _parse_time(word: str) -> float | None:
     if "," in word or not (float(word) == 0 or _FEWEST_TICKS <= float(word) < inf):
         raise HmmkitError(f"{word[:20]} is not a time in units of 100 ns; one second is {TICKS_PER_SECOND}")
     return float(word) / TICKS_PER_SECOND
+
+
+def _format_transcript(labels: list[Label], ascii_only: bool) -> str:
+    if are_bare(labels):
+        names = [label[0] for label in labels]
+        text = "\n".join(names) + "\n"
+        if _BARE_NAMES.fullmatch(text) and text.count("\n") == len(names):
+            return text
+    return "".join([_format_label(label, ascii_only) for label in labels])
 
 
 def _format_label(label: Label, ascii_only: bool) -> str:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Container
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, islice
 
 from hmmkit.errors import HmmkitError, all_of
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import in_bulk, read_lines
 from hmmkit.formats.strings import STRING, escape, quote, unquote, unquote_if_whole
-from hmmkit.language.lexicon import Lexicon, Pronunciation
+from hmmkit.language.lexicon import Lexicon, Pronunciation, pronunciation_of_fields
 
 _WORD = re.compile(rf"\s*({STRING})(?!\S)")
 _OUTPUT = re.compile(r"\s*\[((?:[^\]\\]|\\.)*)\](?!\S)")
@@ -19,6 +20,7 @@ _SPECIAL = re.compile(r"""[#\[\\"']|;;;""")
 _NUMBER_STARTS = frozenset("0123456789.-+")
 
 
+@in_bulk()
 def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
     """Read lines of `WORD [OUTPUT] PROBABILITY PHONE...`, in which the output and the probability are optional.
 
@@ -26,7 +28,7 @@ def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
     A word may be quoted as in HTK, and a quote with no partner, as in 'EM, is part of the word.
     """
     entries, doubtful, faults = list[Pronunciation](), list[int](), list[str]()
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in read_lines(path):
         fields, output = line.split(), None
         if fields and _SPECIAL.search(line):
             if fields[0].startswith(";;;") or not fields[0].strip("#"):
@@ -66,6 +68,7 @@ def write_lexicon(path: StrPath, lexicon: Lexicon) -> None:
     write_text(path, "".join(lines))
 
 
+@in_bulk()
 def read_dictionary(
     path: StrPath, words: Container[str] | None = None, *, comments: str = "", skipped: int = 0, raw: bool = False
 ) -> Lexicon:
@@ -75,12 +78,12 @@ def read_dictionary(
     are those that start with one of `comments`. With `raw`, quotes and backslashes are plain characters.
     """
     entries = []
-    for number, line in enumerate(read_text(path).split("\n")[skipped:], skipped + 1):
-        if not (fields := line.split(None, 1)) or fields[0][0] in comments:
+    for number, line in islice(read_lines(path), skipped, None):
+        if not (fields := line.split(None, -1 if words is None else 1)) or fields[0][0] in comments:
             continue
         if words is not None and fields[0] not in words and fields[0][0] not in "\"'" and "\\" not in fields[0]:
             continue
-        fields, output = line.split(), None
+        fields, output = fields if words is None else line.split(), None
         if _SPECIAL.search(line):
             word, output, rest = _word_and_output(line, raw)
             fields = [word, *(rest.split() if raw else map(unquote_if_whole, rest.split()))]
@@ -93,14 +96,17 @@ def write_dictionary(
     path: StrPath, lexicon: Lexicon, *, outputs: bool = True, probabilities: bool = True, ascii_only: bool = False
 ) -> None:
     """Write in columns, as HDMan does. With `ascii_only`, other characters become octal bytes."""
-    spell, lines = cache(partial(escape, ascii_only=ascii_only)), []
+    spell, lines = partial(escape, ascii_only=ascii_only), []
+    spell_phone = None if all(spell(phone) == phone for phone in lexicon.phones) else cache(spell)
     for word, phones, probability, output, _ in lexicon.entries:
-        fields = [spell(word).ljust(15)]
+        line = spell(word).ljust(15)
         if outputs:
-            fields.append(("[" + spell(word if output is None else output).replace("]", "\\]") + "]").ljust(15))
+            line += (" [" + spell(word if output is None else output).replace("]", "\\]") + "]").ljust(16)
         if probabilities:
-            fields.append(f"{probability:f}" if probability >= 1e-6 else f"{probability:e}")
-        lines.append(" ".join([*fields, *map(spell, phones)]) + "\n")
+            line += f" {probability:f}" if probability >= 1e-6 else f" {probability:e}"
+        lines.append(
+            f"{line} {' '.join(map(spell_phone, phones) if spell_phone else phones)}\n" if phones else line + "\n"
+        )
     write_text(path, "".join(lines))
 
 
@@ -110,7 +116,7 @@ def _entry(fields: list[str], output: str | None, line: int) -> Pronunciation:
         probability = float(phones[0].replace(",", "."))
         while phones and _DECIMAL.fullmatch(phones[0]):  # any further numbers are about silence
             del phones[0]
-    return Pronunciation(fields[0], tuple(phones), probability, output, line)
+    return pronunciation_of_fields((fields[0], tuple(phones), probability, output, line))
 
 
 def _word_and_output(line: str, raw: bool = False) -> tuple[str, str | None, str]:
@@ -146,7 +152,7 @@ def _without_comments(entries: list[Pronunciation], doubtful: list[int]) -> list
 
 def _with_whole_probabilities(entries: list[Pronunciation]) -> list[Pronunciation]:
     """A 0 or 1 straight after the word is a probability, unless the lexicon uses it as a phone elsewhere."""
-    numbers = {"0", "1"} & {entry.phones[0] for entry in entries if entry.phones[1:]}
+    numbers = {"0", "1"} & {entry.phones[0] for entry in entries if len(entry.phones) > 1}
     if numbers:
         numbers -= {phone for entry in entries for phone in entry.phones[1:] or entry.phones}
     if not numbers:

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
 from hmmkit.formats.label_files import format_labels, parse_labels, read_alternatives
 from hmmkit.formats.labels import Label
+from hmmkit.formats.lines import in_bulk, read_plain
 from hmmkit.formats.strings import quote, split_words, unquote
 
 HEADER = "#!MLF!#"
 
 _NEXT_LINE = re.compile(r"\S.*")
 _END_OF_ENTRY = re.compile(r"\n[^\S\n]*+\.[^\S\n]*+$", re.MULTILINE)
+_PLAIN_HEAD = re.compile(r'"[^"\\]++"')
+_WILDCARD = re.compile(r"[*?]")
 _EXTENSION = re.compile(r"\.[^./]*+\Z")
 
 
@@ -35,6 +38,7 @@ class MlfEntry(NamedTuple):
         return _EXTENSION.sub("", tail)
 
 
+@in_bulk()
 def read_mlf(path: StrPath) -> dict[str, list[Label]]:
     """The labels of each utterance, by name: "*/album/01.lab" gives "album/01", "/data/a.rec" gives "a".
 
@@ -61,9 +65,10 @@ def write_mlf(path: StrPath, transcripts: Mapping[str, Iterable[Label]], extensi
     write_mlf_entries(path, entries)
 
 
+@in_bulk()
 def read_mlf_entries(path: StrPath) -> list[MlfEntry]:
     """Every entry of an MLF, in order."""
-    text = read_text(path)
+    text = read_plain(path)
     if not text.lstrip().startswith(HEADER):
         raise HmmkitError(f"{path}:1: a master label file must begin with the line {HEADER}")
     entries = []
@@ -115,7 +120,7 @@ class LabelIndex:
         self._literal: dict[str, list[int]] = {}
         self._wild: list[tuple[int, re.Pattern[str]]] = []
         for index, entry in enumerate(self.entries):
-            if re.search(r"[*?]", entry.pattern.removeprefix("*/")):
+            if _WILDCARD.search(entry.pattern.removeprefix("*/")):
                 self._wild.append((index, re.compile(fnmatch.translate(entry.pattern.replace("[", "[[]")))))
             else:
                 self._literal.setdefault(entry.pattern, []).append(index)
@@ -143,6 +148,8 @@ def _search(arrow: str, folder: str, tails: list[str]) -> Iterator[Path]:
 
 
 def _parse_head(line: str) -> tuple[str, tuple[str, str] | None]:
+    if _PLAIN_HEAD.fullmatch(line):
+        return line[1:-1], None
     match split_words(line):
         case [pattern] if pattern != ".":
             return unquote(pattern), None

@@ -1,6 +1,7 @@
 """The grammar of an MMF. Definitions go into one pool for each macro letter."""
 
 from collections.abc import Callable, Container
+from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -182,6 +183,8 @@ class Parser:
         if scanner.token == "<STREAM>":
             self._one_stream()
             scanner.advance()
+        if plain := self._plain_state(count):
+            return plain
         if count == 1 and scanner.token != "<MIXTURE>":
             return [1.0], [self._entry("~m")]
         weights: dict[int, float] = {}
@@ -197,6 +200,28 @@ class Parser:
             raise scanner.error(f"{self._macro}: the mixture weights sum to {total:.6g}, not 1", start)
         order = sorted(weights)
         return [weights[number] for number in order], [gaussians[number] for number in order]
+
+    def _plain_state(self, count: int) -> tuple[list[float], list[Entry]] | None:
+        """What the rest of _state would give, far more quickly, if the state has no macro and no fault."""
+        scanner, pools, places = self.scanner, self.pools, self.places
+        if not self.width or not (gaussians := scanner.plain_gaussians(count, self.width)):
+            return None
+        numbers, weights, means, variances, means_at, variances_at, ends = zip(*gaussians, strict=True)
+        if numbers not in (tuple(range(1, count + 1)), (-1,)):
+            return None
+        if not (min(weights) >= 0 and abs(sum(weights) - 1) <= SUM_TOLERANCE):
+            return None
+        first = len(pools["m"])
+        pools["m"] += enumerate(range(len(pools["v"]), len(pools["v"]) + count), len(pools["u"]))
+        pools["u"] += means
+        pools["v"] += variances
+        own_places = list(zip(repeat(scanner), means_at))
+        places["m"] += own_places
+        places["u"] += own_places
+        places["v"] += zip(repeat(scanner), variances_at)
+        scanner.at = ends[-1]
+        scanner.advance()
+        return list(weights), list(range(first, first + count))
 
     def _gaussian(self) -> tuple[Entry, Entry]:
         scanner = self.scanner

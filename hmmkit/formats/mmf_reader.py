@@ -9,6 +9,7 @@ import numpy as np
 from hmmkit.arrays import Floats, Ints, offsets_of
 from hmmkit.errors import HmmkitError, closest
 from hmmkit.files import StrPath
+from hmmkit.formats.lines import in_bulk
 from hmmkit.formats.mmf_parser import Entry, Parser, Place, Use
 from hmmkit.formats.mmf_tokens import FLOOR_NAME, POOLS, Macro
 from hmmkit.formats.model_lists import read_model_list
@@ -31,6 +32,7 @@ def read_mmf(*paths: StrPath, model_list: StrPath | None = None) -> ModelSet:
     return read_mmf_files(*paths, model_list=model_list).models
 
 
+@in_bulk()
 def read_mmf_files(
     *paths: StrPath,
     model_list: StrPath | Mapping[str, str] | None = None,

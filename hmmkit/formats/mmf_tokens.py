@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath
+from hmmkit.formats.mmf_gaussians import Gaussian, binary_gaussians, text_gaussians
 from hmmkit.formats.strings import STRING, unquote
 from hmmkit.models.model_set import Pool
 
@@ -61,6 +62,7 @@ class Scanner:
         self.token, self.binary = "", False
         self._tokens = {b":%c" % code: (keyword, True) for keyword, code in BINARY_CODES.items()}
         self._tokens[b""] = END, False
+        self._gaussians: dict[int, Gaussian] | None = None
         self.advance()
 
     def advance(self) -> None:
@@ -68,6 +70,18 @@ class Scanner:
         assert match
         self.start, self.at = match.span(1)
         self.token, self.binary = self._tokens.get(match[1]) or self._learn(match[1])
+
+    def plain_gaussians(self, count: int, width: int) -> list[Gaussian]:
+        """The next `count` Gaussians if they are all as programs write them, or else none. Nothing is passed."""
+        if self._gaussians is None:
+            self._gaussians = (binary_gaussians if _BINARY_HEADER.search(self.data) else text_gaussians)(
+                self.data, width
+            )
+        found, at = list[Gaussian](), self.start
+        while len(found) < count and (gaussian := self._gaussians.get(at)):
+            found.append(gaussian)
+            at = gaussian[-1]
+        return found if len(found) == count else []
 
     def name(self) -> str:
         if not (match := _NAME.match(self.data, self.at)):

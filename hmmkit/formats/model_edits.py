@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text
-from hmmkit.formats.strings import unquote
+from hmmkit.files import StrPath
+from hmmkit.formats.lines import read_plain
+from hmmkit.formats.strings import QUOTED, unquote
 from hmmkit.models.items import Items, Part, Spans
 
-_QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
 _GAP = re.compile(r"(?:\s++|#.*+)*+")
-_WORD = re.compile(rf"""{_QUOTED}|(?!["'])(?:[^\s{{\\]|\\.)++""")
-_NAME = re.compile(rf"""{_QUOTED}|(?!["'])(?:[^\s{{}}(),.\\]|\\.)++""")
+_WORD = re.compile(rf"""{QUOTED}|(?!["'])(?:[^\s{{\\]|\\.)++""")
+_NAME = re.compile(rf"""{QUOTED}|(?!["'])(?:[^\s{{}}(),.\\]|\\.)++""")
 _SUFFIX = re.compile(r"\.\s*+([A-Za-z]++)\s*+(?:\[([^\]]*+)\])?")
 _SPAN = re.compile(r"\s*+([0-9]{1,9})\s*+(?:-\s*+([0-9]{1,9})\s*+)?")
 _NUMBERS = {"i": re.compile(r"\+?[0-9]{1,9}"), "f": re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d\d?)?")}
@@ -27,7 +27,7 @@ _PARTS: dict[str, Part] = {
 }
 
 
-class Edit(NamedTuple):
+class ModelEdit(NamedTuple):
     """A command, its arguments, and its file and line."""
 
     command: str
@@ -35,20 +35,20 @@ class Edit(NamedTuple):
     place: str
 
 
-def read_model_edits(path: StrPath, signatures: Mapping[str, str], refused: Mapping[str, str]) -> list[Edit]:
+def read_model_edits(path: StrPath, signatures: Mapping[str, str], refused: Mapping[str, str]) -> list[ModelEdit]:
     """The commands of a script. `refused` names the feature behind each command that is not supported.
 
     A signature has a letter for each argument: s a name, o a name that may be left off the line, f a number,
     i a whole number, + one as it is written, and l an item list.
     """
-    reader, edits = _Reader(read_text(path)), []
+    reader, edits = _Reader(read_plain(path)), []
     try:
         while reader.skip() < len(reader.text):
             place, command = f"{path}:{reader.line}", reader.take(_WORD, "a command")[0]
             if command not in signatures:
                 feature = f"({refused[command]}) is not supported" if command in refused else "is not a command"
                 raise HmmkitError(f"{command[:40]} {feature}; the commands are {' '.join(sorted(signatures))}")
-            edits.append(Edit(command, [reader.argument(kind) for kind in signatures[command]], place))
+            edits.append(ModelEdit(command, [reader.argument(kind) for kind in signatures[command]], place))
     except HmmkitError as error:
         raise HmmkitError(f"{path}:{reader.line}: {error}") from None
     return edits

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import read_lines
 from hmmkit.formats.strings import quote, split_words, unquote
 from hmmkit.models import ModelSet
 
@@ -11,7 +12,7 @@ from hmmkit.models import ModelSet
 def read_model_list(path: StrPath) -> dict[str, str]:
     """The physical name of each logical name, in the order of the file."""
     physical_of: dict[str, str] = {}
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in read_lines(path):
         try:
             names = [unquote(word) for word in split_words(line)]
             if len(names) > 2:

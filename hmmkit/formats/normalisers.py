@@ -8,7 +8,8 @@ import numpy as np
 
 from hmmkit.arrays import Floats
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import read_plain
 
 _FIELD = re.compile(r"\s*+<(\w++)>\s*+(?:<(\w++)>)?([^<]*+)")
 _WILDCARDS = {"%": "(.)", "?": ".", "*": ".*?"}
@@ -36,7 +37,7 @@ def speaker_of(name: str, mask: str) -> str:
 
 def read_normaliser(path: StrPath) -> Normaliser:
     """What HCompV -c wrote. The <VARSCALE> of a file for VARSCALEFN is given as a variance."""
-    text, at, normaliser = read_text(path).rstrip(), 0, Normaliser("")
+    text, at, normaliser = read_plain(path).rstrip(), 0, Normaliser("")
     while at < len(text) or not at:
         try:
             if not (match := _FIELD.match(text, at)):

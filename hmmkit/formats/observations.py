@@ -14,7 +14,8 @@ from hmmkit.files import replacing
 from hmmkit.formats.configurations import Configuration
 from hmmkit.formats.conversion import convert_kind
 from hmmkit.formats.kinds import CHECKSUM, COMPRESSED, kind_code, kind_name
-from hmmkit.formats.parameters import TICKS_PER_SECOND, ByteOrder, Parameters, read_parameters, write_parameters
+from hmmkit.formats.labels import TICKS_PER_SECOND
+from hmmkit.formats.parameters import ByteOrder, Parameters, read_parameters, write_parameters
 from hmmkit.formats.script_files import Source
 
 if TYPE_CHECKING:
@@ -111,7 +112,8 @@ class Observations:
         from hmmkit.features import read_audio
 
         samples, rate = read_audio(path)
-        return Parameters((samples * FULL_SCALE).astype(np.float32)[:, None], 1 / rate, "WAVEFORM")
+        samples *= FULL_SCALE
+        return Parameters(np.asarray(samples, np.float32)[:, None], 1 / rate, "WAVEFORM")
 
     def _headerless(self, path: str) -> Parameters:
         if (ticks := self.config.number("SOURCERATE", 0.0)) <= 0:

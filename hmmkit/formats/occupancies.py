@@ -4,14 +4,15 @@ import numpy as np
 
 from hmmkit.arrays import Floats
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import read_plain
 from hmmkit.formats.strings import quote, split_words, unquote
 from hmmkit.models import ModelSet
 
 
 def read_occupancies(path: StrPath, models: ModelSet) -> Floats:
     """The number of frames in each state of models.mixtures. States that the file leaves out have none."""
-    occupancy, lines = np.zeros(len(models.mixtures)), read_text(path).split("\n")
+    occupancy, lines = np.zeros(len(models.mixtures)), read_plain(path).split("\n")
     if not any(map(str.strip, lines)):
         raise HmmkitError(f"{path}:1: the statistics file is empty")
     for number, line in enumerate(lines, 1):

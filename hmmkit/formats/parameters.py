@@ -12,10 +12,9 @@ from hmmkit.arrays import as_frames
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath, replacing
 from hmmkit.formats.kinds import BASE_MASK, BASES, CHECKSUM, COMPRESSED, QUALIFIERS, kind_code, kind_name
+from hmmkit.formats.labels import TICKS_PER_SECOND
 
 ByteOrder = Literal[">", "<"]
-
-TICKS_PER_SECOND = 10_000_000  # HTK counts time in units of 100 ns
 
 _HEADER, _HEADER_BYTES = "iihH", 12
 _INT16_MAX = 32767
@@ -56,7 +55,7 @@ def read_parameters(path: StrPath, *, byte_order: ByteOrder = ">") -> Parameters
 
     A WAVEFORM gives one column of samples at int16 scale.
     """
-    with Path(path).open("rb") as file:
+    with open(path, "rb") as file:  # noqa: PTH123  (a Path costs as much as reading a short file)
         header = _read_header(file, path, byte_order)
         body = np.empty(_body_bytes(header), np.uint8)
         if file.readinto(body.data) != len(body):

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import read_lines
 
 _WORD = re.compile(r""""([^"\0]++)"|'([^'\0]++)'|((?!["'])[^\s\0]++)|(\S)""")
 _EXTENDED = re.compile(r"(?:([^=]++)=)?(.+?)(?:\[([0-9]{1,18}),([0-9]{1,18})\])?", re.DOTALL)
@@ -20,6 +21,8 @@ class Source(NamedTuple):
 
     @classmethod
     def parse(cls, word: str) -> "Source":
+        if word and "=" not in word and word[-1] != "]":
+            return cls(word, word)
         if not (match := _EXTENDED.fullmatch(word)):
             raise HmmkitError("a file's name is empty")
         name, path, first, last = match.groups()
@@ -29,7 +32,7 @@ class Source(NamedTuple):
 def read_script(path: StrPath) -> list[str]:
     """The names in a script file, in order. One that holds spaces is in quotes; a backslash is itself."""
     names = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in read_lines(path):
         for double, single, bare, stray in _WORD.findall(line):
             if stray:
                 raise HmmkitError(f"{path}:{number}: found a stray {stray!r} where a file's name is needed")

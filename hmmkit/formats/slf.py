@@ -4,25 +4,35 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import zip_longest
+from operator import itemgetter
 
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, read_text, write_text
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import in_bulk, read_lines
+from hmmkit.formats.scientific import spelt
 from hmmkit.formats.strings import STRING, quote, unquote
 from hmmkit.language.networks import NONE, WordNetwork
 
 _NO_WORD = "!NULL"
 _FIELD = re.compile(rf"(\w+)=({STRING}(?!\S)|\S+)|\S+")
+_PLAIN_LINK = re.compile(r"J=\d++\s++S=(\d{1,9})\s++E=(\d{1,9})(?:\s++l=(-?\d{1,12}+\.\d++))?\s*+", re.ASCII)
 _SHORT_NAMES = {"NODES": "N", "LINKS": "L", "WORD": "W", "START": "S", "END": "E", "language": "l"}
 
 
+@in_bulk()
 def read_slf(path: StrPath) -> WordNetwork:
     """Read the words, on nodes or on links, and the language-model weights. Times and acoustic scores are not kept."""
     header, nodes, links = dict[str, str](), dict[int, int](), list[tuple[int, int, int, float]]()
-    index, lines = {_NO_WORD: NONE}, read_text(path).split("\n")
-    for number, line in enumerate(lines, 1):
+    index, plain_nodes = {_NO_WORD: NONE}, 0
+    for number, line in read_lines(path):
+        if plain := _PLAIN_LINK.fullmatch(line):  # nearly every line of a large network
+            source, target = int(plain[1]), int(plain[2])
+            if source < plain_nodes > target:
+                links.append((source, target, NONE, float(plain[3] or 0)))
+                continue
         try:
             fields = _fields(line)
             word = index.setdefault(fields.get("W", _NO_WORD), len(index) - 1)
@@ -35,6 +45,7 @@ def read_slf(path: StrPath) -> WordNetwork:
                 nodes[_node(fields["I"], header)] = word
             else:
                 header |= {name: str(int(value)) if name in ("N", "L") else value for name, value in fields.items()}
+                plain_nodes = 0 if "base" in header else int(header.get("N", 0))
         except KeyError as error:
             raise HmmkitError(f"{path}:{number}: {error.args[0]}= is needed on or before this line") from None
         except HmmkitError as error:
@@ -46,7 +57,7 @@ def read_slf(path: StrPath) -> WordNetwork:
             f"{path}: found {len(nodes)} nodes and {len(links)} links, "
             f"but the header says N={header.get('N', '?')} and L={header.get('L', '?')}"
         )
-    starts, ends = (set(nodes).difference(link[side] for link in links) for side in (1, 0))
+    starts, ends = (set(nodes).difference(map(itemgetter(side), links)) for side in (1, 0))
     if len(starts) != 1 or len(ends) != 1:
         raise HmmkitError(
             f"{path}: {len(starts)} nodes have no link in and {len(ends)} have none out, but one of each is needed"
@@ -88,20 +99,22 @@ def write_slf(
     on_nodes = np.full_like(network.words, NONE) if words_on_links else network.words
     targets, node_words, junction_of, joins = _nodes(network, on_nodes)
 
-    columns = [[f" S={source} E={target}" for source, target in zip(network.sources.tolist(), targets, strict=True)]]
+    form, columns = "J=%d S=%d E=%d", list[Sequence[object]]([range(len(targets)), network.sources.tolist(), targets])
     if words_on_links:
         columns.append([names[word] for word in network.words.tolist()])
     for name, values in {**(scores or {}), **({"l": network.weights} if weighted else {})}.items():
-        texts = map("{:.6f}".format, values.tolist()) if isinstance(values, np.ndarray) else values
-        columns.append([text and f" {name}={text}" for text in texts])
-    links = [*map("".join, zip(*columns, strict=True)), *(f" S={source} E={target}" for source, target in joins)]
+        if isinstance(values, np.ndarray):
+            columns.append(spelt(values, f" {name}=%f").tolist())
+        else:
+            columns.append([text and f" {name}={text}" for text in values])
+    links = list(map((form + "%s" * (len(columns) - 3)).__mod__, zip(*columns, strict=True)))
+    links += (form % (number, *join) for number, join in enumerate(joins, len(targets)))
     lines = ["VERSION=1.0", *(f"{name}={quote(value)}" for name, value in (header or {}).items())]
     lines.append(f"N={len(junction_of)} L={len(links)}")
     for node, (junction, word) in enumerate(zip_longest(junction_of, node_words, fillvalue=NONE)):
         time = "" if times is None else f" t={round(float(times[junction]), 6)}"
         lines.append(f"I={node}{time}{'' if words_on_links else names[word]}")
-    lines += (f"J={number}{link}" for number, link in enumerate(links))
-    write_text(path, "\n".join(lines) + "\n")
+    write_text(path, "\n".join(lines + links) + "\n")
 
 
 def _nodes(network: WordNetwork, link_words: Ints) -> tuple[list[int], list[int], list[int], list[tuple[int, int]]]:

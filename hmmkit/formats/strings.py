@@ -5,13 +5,15 @@ import re
 from hmmkit.errors import HmmkitError
 
 # A name in double quotes, in single quotes, or bare. Only a leading quote has a meaning.
-STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|(?!["'])(?:[^\s\\]|\\.)++"""
+QUOTED = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
+STRING = rf"""{QUOTED}|(?!["'])(?:[^\s\\]|\\.)++"""
 
 _WORD = re.compile(rf"({STRING})(?!\S)|\S+")
 _WHOLE, _SPACE = re.compile(STRING), re.compile(r"\s")
 _ESCAPE = re.compile(rb"\\([0-3][0-7][0-7]|.)")
 _NEEDS_QUOTES = re.compile(r"""^["']|\s|^$""")
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ufeff\udc80-\udcff]")
+_PLAIN = re.compile(r"[!#-&(-\[\]-~]++")  # printable ASCII, less spaces, quotes and backslashes
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\x85\u2028\u2029\ufeff\udc80-\udcff]")
 _NOT_PRINTABLE_ASCII = re.compile("[^ -~]")
 
 
@@ -43,6 +45,8 @@ def unquote(word: str) -> str:
 
 def quote(name: str, mark: str = "", *, ascii_only: bool = False) -> str:
     """A word that reads back as `name`: between two of `mark`, or with no `mark` bare if it can be."""
+    if _PLAIN.fullmatch(name):
+        return mark + name + mark
     if not mark and _NEEDS_QUOTES.search(name):
         mark = "'" if name.startswith('"') else '"'
     escaped = name.replace("\\", "\\\\")
@@ -58,6 +62,8 @@ def unquote_if_whole(word: str) -> str:
 
 def escape(name: str, *, ascii_only: bool = False) -> str:
     """A word with no spaces that reads back as `name`, by backslashes alone."""
+    if _PLAIN.fullmatch(name):
+        return name
     escaped = (_NOT_PRINTABLE_ASCII if ascii_only else _UNPRINTABLE).sub(_octal, name.replace("\\", "\\\\"))
     return "\\" * name.startswith(('"', "'")) + _SPACE.sub(_octal, escaped)
 

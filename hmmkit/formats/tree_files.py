@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 
 from hmmkit.errors import HmmkitError, closest
-from hmmkit.files import StrPath, read_text, write_text
-from hmmkit.formats.strings import STRING, quote, split_words, unquote
+from hmmkit.files import StrPath, write_text
+from hmmkit.formats.lines import at_line, read_lines
+from hmmkit.formats.strings import QUOTED, STRING, quote, split_words, unquote
 from hmmkit.models.trees import Branch, Question, Tree
 
 _QUESTION = re.compile(rf"QS\s+({STRING})\s*\{{(.*)\}}")
-_PATTERN = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|(?:[^\s,\\]|\\.)++""")
+_PATTERN = re.compile(rf"{QUOTED}|(?:[^\s,\\]|\\.)++")
 _HEADER = re.compile(r"(.+)\[(\d{1,9})\]")
 _BRANCH = re.compile(r"0|-\d{1,9}")
 
@@ -34,7 +34,7 @@ def read_questions(path: StrPath) -> list[Question]:
     lines, questions = _lines(path), []
     scripted = [(number, line) for number, line in lines if line.split()[0] == "QS"]
     for number, line in scripted:
-        with _at(path, number):
+        with at_line(path, number):
             questions.append(parse_question(line))
     for number, line in [] if scripted else lines:
         for side, pattern in ("L", "{}-*"), ("R", "*+{}"):
@@ -48,7 +48,7 @@ def read_trees(path: StrPath) -> tuple[list[Question], list[Tree]]:
     """What write_trees or HHEd's ST command wrote."""
     questions, trees, lines = dict[str, Question](), [], iter(_lines(path))
     for number, line in lines:
-        with _at(path, number):
+        with at_line(path, number):
             if line.split()[0] == "QS":
                 question = parse_question(line)
                 questions[question.name] = question
@@ -56,7 +56,7 @@ def read_trees(path: StrPath) -> tuple[list[Question], list[Tree]]:
             if not (header := _HEADER.fullmatch(line)):
                 raise HmmkitError(f"found {line[:40]!r}, where a question or a tree such as ah[2] should start")
         root, branches = _read_body(path, number, lines, questions)
-        with _at(path, number):
+        with at_line(path, number):
             trees.append(Tree(unquote(header[1]), int(header[2]), root, branches))
     return list(questions.values()), trees
 
@@ -82,7 +82,7 @@ def _read_body(
 ) -> tuple[int | str, tuple[Branch, ...]]:
     branches: list[Branch] = []
     for count, (number, line) in enumerate(lines):
-        with _at(path, number):
+        with at_line(path, number):
             words = split_words(line)
             if count == 0 and words != ["{"] and len(words) == 1:
                 return unquote(words[0]), ()
@@ -104,13 +104,5 @@ def _step(step: int | str) -> str:
 
 
 def _lines(path: StrPath) -> list[tuple[int, str]]:
-    stripped = enumerate(map(str.strip, read_text(path).split("\n")), 1)
+    stripped = ((number, line.strip()) for number, line in read_lines(path))
     return [(number, line) for number, line in stripped if line and not line.startswith("#")]
-
-
-@contextmanager
-def _at(path: StrPath, line: int) -> Iterator[None]:
-    try:
-        yield
-    except HmmkitError as error:
-        raise HmmkitError(f"{path}:{line}: {error}") from None

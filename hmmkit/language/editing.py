@@ -1,13 +1,15 @@
 """Editing sequences of phones, and dictionaries by the commands of HDMan's scripts."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
-from hmmkit.language.lexicon import Lexicon, Pronunciation
+from hmmkit.language.lexicon import Lexicon, Pronunciation, pronunciation_of_fields
 
 # The fewest and the most arguments of each command. None marks one of HTK's that is left out.
 Arities = Mapping[str, tuple[int, int | None] | None]
@@ -53,7 +55,7 @@ def in_context(edit: Edit, names: Sequence[str], boundaries: Container[str], pas
     lefts = nothing if edit.command == "RC" else _previous(names, first, boundaries, passed)
     rights = nothing if edit.command == "LC" else _previous(names[::-1], last, boundaries, passed)[::-1]
     return [
-        name if name in boundaries else f"{left and left + '-'}{name}{right and '+' + right}"
+        name if name in boundaries else f"{left}{left and '-'}{name}{right and '+'}{right}"
         for left, name, right in zip(lefts, names, rights, strict=True)
     ]
 
@@ -76,8 +78,18 @@ def edit_lexicon(lexicon: Lexicon, edits: Iterable[Edit], boundary: str = "#") -
     [('AH', 'sp')]
     """
     entries = _distinct(lexicon.entries)
-    for edit in edits:
-        entries = _edited(entries, edit, boundary)
+    for on_words, alike in groupby(edits, _is_about_words):
+        if on_words:
+            for edit in alike:
+                entries = _edited(entries, edit)
+        else:
+            spellings = [entry.phones for entry in entries]
+            for edit in alike:
+                spellings = list(map(tuple, map(_phone_edit(edit, boundary), spellings)))
+            entries = [
+                pronunciation_of_fields((word, phones, probability, output, line))
+                for (word, _, probability, output, line), phones in zip(entries, spellings, strict=True)
+            ]
     return Lexicon(_distinct(entries), lexicon.source)
 
 
@@ -86,27 +98,34 @@ def merge_lexicons(lexicons: Sequence[Lexicon], words: Iterable[str] | None = No
 
     An entry with no output gets that of its word's first entry, or else the word, so it outlasts a renaming.
     """
-    entries = list[Pronunciation]()
-    for word in sorted(set().union(*lexicons) if words is None else set(words)):
-        for lexicon in lexicons:
-            if word in lexicon:
-                output = word if (first := lexicon[word][0].output) is None else first
-                entries += (
-                    Pronunciation(*entry[:3], output) if entry.output is None else entry for entry in lexicon[word]
-                )
-                if not every:
-                    break
-    return Lexicon(entries)
+    entries, wanted = list[Pronunciation](), None if words is None else set(words)
+    for lexicon in lexicons:
+        taken, outputs = set() if every else {entry.word for entry in entries}, dict[str, str]()
+        for word, phones, probability, output, _ in lexicon.entries:
+            if word not in taken and (wanted is None or word in wanted):
+                first = outputs.setdefault(word, word if output is None else output)
+                output = first if output is None else output
+                entries.append(pronunciation_of_fields((word, phones, probability, output, 0)))
+    return Lexicon(sorted(entries, key=itemgetter(0)))
 
 
-def _distinct(entries: Iterable[Pronunciation]) -> list[Pronunciation]:
-    firsts = dict[tuple[str, _Phones], Pronunciation]()
-    for entry in entries:
-        firsts.setdefault(entry[:2], entry)
-    return list(firsts.values())
+def _distinct(entries: Sequence[Pronunciation]) -> list[Pronunciation]:
+    repeated = {word for word, count in Counter(map(itemgetter(0), entries)).items() if count > 1}
+    firsts = dict[tuple[str, _Phones], int]()
+    return [
+        entry
+        for place, entry in enumerate(entries)
+        if entry[0] not in repeated or firsts.setdefault(entry[:2], place) == place
+    ]
+
+
+def _is_about_words(edit: Edit) -> bool:
+    return edit.command in ("IR", "DD", "DW", "RW", "LW", "UW") or (edit.command == "AS" and len(edit.arguments) > 1)
 
 
 def _previous(names: Sequence[str], edge: str, boundaries: Container[str], passed: Container[str]) -> list[str]:
+    if names and not passed:
+        return [edge] + ["" if name in boundaries else name for name in names[:-1]]
     neighbours, last = [], ""
     for name in names:
         neighbours.append(last)
@@ -115,12 +134,10 @@ def _previous(names: Sequence[str], edge: str, boundaries: Container[str], passe
     return [edge, *neighbours[1:]] if names else []
 
 
-def _edited(entries: list[Pronunciation], edit: Edit, boundary: str) -> list[Pronunciation]:
+def _edited(entries: list[Pronunciation], edit: Edit) -> list[Pronunciation]:
     command, names, _ = edit
     match command:
-        case "IR":  # which is for the reader
-            return entries
-        case "AS" if len(names) > 1:
+        case "AS":
             lexicon = Lexicon(entries)
             return [
                 Pronunciation(word, (*entry.phones, silence), *entry[2:])
@@ -132,14 +149,14 @@ def _edited(entries: list[Pronunciation], edit: Edit, boundary: str) -> list[Pro
         case "DD":
             return [entry for entry in entries if (entry.word, *entry.phones[: len(names) - 1]) != names]
         case "DW":
-            return [entry for entry in entries if entry.word not in names]
+            deleted = set(names)
+            return [entry for entry in entries if entry.word not in deleted]
         case "RW":
             return [entry._replace(word=names[0]) if entry.word in names[1:] else entry for entry in entries]
         case "LW" | "UW":
             recase = str.lower if command == "LW" else str.upper
             return [Pronunciation(recase(entry.word), *entry[1:]) for entry in entries]
-    change = _phone_edit(edit, boundary)
-    return [Pronunciation(entry.word, tuple(change(entry.phones)), *entry[2:]) for entry in entries]
+    return entries  # IR is for the reader
 
 
 def _phone_edit(edit: Edit, boundary: str) -> Callable[[_Phones], Iterable[str]]:

@@ -1,7 +1,7 @@
 """Pronunciations by word."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -18,6 +18,10 @@ class Pronunciation(NamedTuple):
     line: int = 0
 
 
+# Several times faster than Pronunciation(...), which matters for a large dictionary.
+pronunciation_of_fields = partial(tuple.__new__, Pronunciation)
+
+
 class Lexicon:
     """Pronunciations, in the order given. `source` names the file that their line numbers refer to.
 
@@ -28,29 +32,27 @@ class Lexicon:
 
     def __init__(self, entries: Iterable[Pronunciation], source: str = "") -> None:
         self.entries, self.source = tuple(entries), source
-        self._by_word: dict[str, tuple[Pronunciation, ...]] = {}
         for entry in self.entries:
             if not 0 < entry.probability <= 1:
                 raise HmmkitError(
                     f"{self.place_of(entry)}{entry.word} has the probability {entry.probability:g}, "
                     "but it must be above 0 and at most 1"
                 )
-            self._by_word[entry.word] = (*self._by_word.get(entry.word, ()), entry)
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
         if word not in self._by_word:
             raise HmmkitError(f'{self.source or "the lexicon"} lacks the word "{word}"{closest(word, self._by_word)}')
-        return self._by_word[word]
+        return tuple(self._by_word[word])
 
     def __contains__(self, word: object) -> bool:
         return word in self._by_word
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._by_word)
+        return iter(self.words)
 
     def __len__(self) -> int:
         """The number of words."""
-        return len(self._by_word)
+        return len(self.words)
 
     def __repr__(self) -> str:
         return f"<Lexicon: {len(self)} words, {len(self.entries)} pronunciations>"
@@ -58,7 +60,7 @@ class Lexicon:
     @cached_property
     def words(self) -> tuple[str, ...]:
         """In the order of their first entries."""
-        return tuple(self._by_word)
+        return tuple(dict.fromkeys([entry.word for entry in self.entries]))
 
     @cached_property
     def phones(self) -> tuple[str, ...]:
@@ -68,3 +70,10 @@ class Lexicon:
     def place_of(self, entry: Pronunciation) -> str:
         """The start of a message about an entry, such as "lexicon.txt:14: "; empty if its place is unknown."""
         return f"{self.source}:{entry.line}: " if self.source and entry.line else ""
+
+    @cached_property
+    def _by_word(self) -> dict[str, list[Pronunciation]]:
+        by_word = dict[str, list[Pronunciation]]()
+        for entry in self.entries:
+            by_word.setdefault(entry.word, []).append(entry)
+        return by_word

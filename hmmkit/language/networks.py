@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints, as_indices, for_kernel
+from hmmkit.arrays import Floats, Ints, as_indices, for_kernel, offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.language.ngram import EMPTY, UNKNOWN_WORDS, NGram
 
@@ -124,7 +124,6 @@ def ngram_network(ngram: NGram, words: Container[str] | None = None, *, spoken_e
 
 def links_by_junction(junction_of_link: Ints, junctions: int) -> list[list[int]]:
     """The links at each junction, given one end of each link."""
-    groups = [list[int]() for _ in range(junctions)]
-    for link, junction in enumerate(junction_of_link.tolist()):
-        groups[junction].append(link)
-    return groups
+    links = junction_of_link.argsort(kind="stable").tolist()
+    offsets = offsets_of(np.bincount(junction_of_link, minlength=junctions)).tolist()
+    return [links[first:end] for first, end in pairwise(offsets)]

@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Ints
+from hmmkit.arrays import Bools, Ints, offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.language.networks import NONE, WordNetwork, links_by_junction
 
@@ -64,17 +64,20 @@ def excluding(network: WordNetwork, sentences: Iterable[Sequence[str]]) -> WordN
             following.setdefault(tuple(sentence[:length]), set()).add(word)
     names = np.array([*network.vocabulary, ""], object)[network.words].tolist()
     leaving, empty, size = network.leaving(), network.words == NONE, network.junctions
+    targets = network.targets.tolist()
     empty_links_into, sources = (
         links_by_junction(np.where(empty, network.targets, size), size + 1),
         network.sources.tolist(),
     )
+    sources_of = dict[str | None, list[int]]({None: [network.end]})
+    for name, source in zip(names, sources, strict=True):
+        sources_of.setdefault(name, []).append(source)
 
     @cache
     def at_risk(prefix: tuple[str, ...]) -> set[int]:
         """The junctions from which, with no other word between, an excluded sentence goes on or ends."""
-        words = following.get(prefix, set())
-        found = {source for source, name in zip(sources, names, strict=True) if name in words}
-        waiting = list(found := found | ({network.end} if None in words else set()))
+        found = {source for word in following.get(prefix, ()) for source in sources_of.get(word, ())}
+        waiting = list(found)
         for junction in waiting:
             waiting += (new := {sources[link] for link in empty_links_into[junction]} - found)
             found |= new
@@ -96,8 +99,8 @@ def excluding(network: WordNetwork, sentences: Iterable[Sequence[str]]) -> WordN
         if junction == network.end and None not in following[prefix]:
             rows.append((here, end, NONE))
         for link in leaving[junction]:
-            longer = prefix if empty[link] else (*prefix, names[link])
-            rows.append((here, number(longer, int(network.targets[link])), link))
+            longer = (*prefix, names[link]) if names[link] else prefix
+            rows.append((here, number(longer, targets[link]), link))
     before, after, links = np.array(rows).T
     return replace(
         network,
@@ -112,9 +115,10 @@ def excluding(network: WordNetwork, sentences: Iterable[Sequence[str]]) -> WordN
 
 
 def _reached(sources: Ints, targets: Ints, junctions: int, first: int) -> Bools:
-    leaving, ends, seen, waiting = links_by_junction(sources, junctions), targets.tolist(), {first}, [first]
+    ends, offsets = targets[sources.argsort()].tolist(), offsets_of(np.bincount(sources, minlength=junctions)).tolist()
+    seen, waiting = {first}, [first]
     for junction in waiting:
-        new = set(map(ends.__getitem__, leaving[junction])) - seen
+        new = set(ends[offsets[junction] : offsets[junction + 1]]) - seen
         seen |= new
         waiting += new
     return np.bincount(waiting, minlength=junctions) > 0

@@ -1,17 +1,18 @@
 """Random sentences from a word network."""
 
-import math
 from collections.abc import Iterator
-from functools import cache
-from itertools import accumulate
-from random import Random
+from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+
+from hmmkit.arrays import Ints, offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.language.networks import NONE, WordNetwork
 from hmmkit.language.rewriting import trimmed
 
-MAX_STEPS = 1_000_000  # links in one sentence
+MAX_STEPS = 100_000  # links in one sentence
+_BATCH_STEPS = 100_000  # sentences are walked side by side, as many as take about this many links
 
 
 class Sample(NamedTuple):
@@ -23,30 +24,37 @@ class Sample(NamedTuple):
 
 def sample_sentences(network: WordNetwork, seed: int | None = None) -> Iterator[Sample]:
     """Endless random walks from the start to the end. At each junction the weights are scaled to sum to one."""
-    network, random = trimmed(network), Random(seed)
-    leaving, words, targets = network.leaving(), network.words.tolist(), network.targets.tolist()
+    network, random = trimmed(network), np.random.default_rng(seed)
+    stop, names = network.junctions, np.array(network.vocabulary, object)
 
-    @cache
-    def choices(junction: int) -> tuple[list[tuple[int | None, float]], list[float]]:
-        """The links with their log probabilities, and the running sums of their shares. None stands for stopping."""
-        weights: dict[int | None, float] = {link: float(network.weights[link]) for link in leaving[junction]}
-        if junction == network.end:
-            weights[None] = max(weights.values(), default=0.0)
-        best = max(weights.values())
-        sums = list(accumulate(math.exp(weight - best) for weight in weights.values()))
-        return [(link, weight - best - math.log(sums[-1])) for link, weight in weights.items()], sums
+    # Stopping is one more link from the end, as probable as the best of the others.
+    stopping = max(network.weights[network.sources == network.end], default=0.0)
+    order = np.argsort(np.append(network.sources, network.end), kind="stable")
+    columns = (
+        (network.sources, network.end),
+        (network.targets, stop),
+        (network.words, NONE),
+        (network.weights, stopping),
+    )
+    sources, targets, words, logs = (np.append(*column)[order] for column in columns)
+    offsets = offsets_of(np.bincount(sources))
+    logs -= np.logaddexp.reduceat(logs, offsets[:-1])[sources]
+    sums = np.exp(logs).cumsum()  # which rise from j to j + 1 over the links of junction j
 
+    size = 1
     while True:
-        junction, sentence, total = network.start, [], 0.0
-        for _ in range(MAX_STEPS):
-            links, sums = choices(junction)
-            link, weight = random.choices(links, cum_weights=sums)[0] if len(links) > 1 else links[0]
-            total += weight
-            if link is None:
-                break
-            if words[link] != NONE:
-                sentence.append(network.vocabulary[words[link]])
-            junction = targets[link]
-        else:
-            raise HmmkitError(f"a sentence has not ended after {MAX_STEPS:,} links; the end is too improbable")
-        yield Sample(sentence, total)
+        walkers, here, steps = np.arange(size), np.full(size, network.start), list[tuple[Ints, Ints]]()
+        while len(walkers):
+            if len(steps) == MAX_STEPS:
+                raise HmmkitError(f"a sentence has not ended after {MAX_STEPS:,} links; the end is too improbable")
+            links = sums.searchsorted(here + random.random(len(here)), "right")
+            links = np.minimum(np.maximum(links, offsets[here]), offsets[here + 1] - 1)
+            steps.append((walkers, links))
+            going = targets[links] != stop
+            walkers, here = walkers[going], targets[links[going]]
+        walkers, links = map(np.concatenate, zip(*steps, strict=True))
+        totals, spoken = np.bincount(walkers, logs[links]).tolist(), words[links] != NONE
+        said = names[words[links[spoken]][walkers[spoken].argsort(kind="stable")]].tolist()
+        cuts = pairwise(offsets_of(np.bincount(walkers[spoken], minlength=size)).tolist())
+        yield from map(Sample, (said[first:end] for first, end in cuts), totals)
+        size = max(min(8 * size, size * _BATCH_STEPS // len(links)), 1)

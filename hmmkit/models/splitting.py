@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Bools, Floats, Ints, offsets_of
+from hmmkit.arrays import Bools, Floats, Ints, offsets_of, ranges
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.tying import without_unused
@@ -55,20 +55,20 @@ def _plan(mixtures: Mixtures, sizes: Ints) -> tuple[Ints, Floats, Floats, Bools]
     As in HTK, the next to split is the one with the highest weight less its number of splits, and the lower
     half goes at the end.
     """
-    places = np.arange(sizes.max())
-    present = places < mixtures.sizes[:, None]
-    sources = np.where(present, mixtures.offsets[:-1, None] + places, 0)
-    weights = np.where(present, mixtures.weights[sources], -np.inf)
-    shifts, splits = np.zeros((2, *weights.shape))
-    for place in places[1:]:
-        states = np.flatnonzero((mixtures.sizes <= place) & (place < sizes))
-        alive = np.where(weights[states] > 0, weights[states], -np.inf)
-        upper, lower = (states, np.argmax(alive - splits[states], axis=1)), (states, place)
+    offsets = offsets_of(sizes)
+    sources = ranges(mixtures.offsets[:-1], sizes)
+    weights = mixtures.weights.take(sources, mode="clip")
+    shifts, splits = np.zeros((2, len(sources)))
+    growing = np.flatnonzero(sizes > mixtures.sizes)
+    for place in range(1, sizes.max()):
+        states = growing[(mixtures.sizes[growing] <= place) & (place < sizes[growing])]
+        present = offsets[states, None] + np.arange(place)
+        alive = np.where(weights[present] > 0, weights[present], -np.inf)
+        upper, lower = offsets[states] + np.argmax(alive - splits[present], axis=1), offsets[states] + place
         weights[upper] /= 2
         splits[upper] += 1
         for values in sources, weights, splits, shifts:
             values[lower] = values[upper]
         shifts[upper] += STEP
         shifts[lower] -= STEP
-    used = places < sizes[:, None]
-    return sources[used], shifts[used], weights[used], splits[used] > 0
+    return sources, shifts, weights, splits > 0

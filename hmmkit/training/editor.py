@@ -9,7 +9,7 @@ import numpy as np
 from hmmkit.arrays import Floats, Ints
 from hmmkit.errors import HmmkitError, describe
 from hmmkit.files import StrPath
-from hmmkit.formats.model_edits import Edit, read_model_edits
+from hmmkit.formats.model_edits import ModelEdit, read_model_edits
 from hmmkit.formats.model_lists import read_model_list, write_model_list
 from hmmkit.formats.occupancies import read_occupancies
 from hmmkit.formats.tree_files import read_trees, write_trees
@@ -84,7 +84,7 @@ class ModelEditor:
             raise HmmkitError(f"{self._place}: {describe(error)}") from None
         return self.models
 
-    def _apply(self, edit: Edit) -> None:
+    def _apply(self, edit: ModelEdit) -> None:
         self._place = edit.place
         action: Any = getattr(self, f"_{edit.command.lower()}")
         action(*edit.arguments)

@@ -5,6 +5,7 @@ S. Young, J. Odell and P. Woodland, "Tree-based state tying for high accuracy ac
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +47,15 @@ def tie_by_trees(models: ModelSet, occupancy: Floats, roots: Iterable[Root], que
     Leaves that cost less than the threshold to join are joined.
     """
     states, trees, names, rows = models.states.copy(), [], list[str](), list[Floats]()
+
+    @lru_cache(maxsize=256)  # a phone's trees are over the same units
+    def answers(units: tuple[str, ...]) -> Bools:
+        return np.array([list(map(question.holds, units)) for question in questions], bool).reshape(-1, len(units))
+
     for root in roots:
         places = _places(models, root)
         sums = _sums(models, occupancy, models.states[places])
-        tree, leaves = _grow(root, sums, questions, _floor(models))
+        tree, leaves = _grow(root, sums, questions, answers(tuple(root.units)), _floor(models))
         for name, members in leaves.items():
             states[places[members]] = len(models.mixtures) + len(names)
             names.append(name)
@@ -59,7 +65,7 @@ def tie_by_trees(models: ModelSet, occupancy: Floats, roots: Iterable[Root], que
         return Tying(models, trees, occupancy)
     counts, means, variances = _gaussians(np.array(rows), _floor(models))
     macros = {**models.macros.get("state", {}), **{name: len(models.mixtures) + n for n, name in enumerate(names)}}
-    mixtures = with_states(models.mixtures, means, variances)
+    mixtures = _with_states(models.mixtures, means, variances)
     tied = replace(models, mixtures=mixtures, states=states, macros={**models.macros, "state": macros})
     return Tying(without_unused(tied), trees, np.append(occupancy, counts)[np.unique(states)])
 
@@ -83,7 +89,7 @@ def cluster_questions(models: ModelSet, occupancy: Floats) -> list[Question]:
     return list(questions.values())
 
 
-def with_states(mixtures: Mixtures, means: Floats, variances: Floats) -> Mixtures:
+def _with_states(mixtures: Mixtures, means: Floats, variances: Floats) -> Mixtures:
     """The mixtures, followed by a state of one Gaussian for each row."""
     new = np.arange(len(means))
     return Mixtures(
@@ -105,10 +111,10 @@ class _Node:
     children: "tuple[_Node, _Node] | None" = None
 
 
-def _grow(root: Root, sums: Floats, questions: Sequence[Question], floor: Floats) -> tuple[Tree, dict[str, Ints]]:
+def _grow(
+    root: Root, sums: Floats, questions: Sequence[Question], answers: Bools, floor: Floats
+) -> tuple[Tree, dict[str, Ints]]:
     """The tree, and the rows of `sums` that reach each of its leaves."""
-    shape = len(questions), len(root.units)
-    answers = np.array([[question.holds(unit) for unit in root.units] for question in questions], bool).reshape(shape)
 
     def node_of(members: Ints) -> _Node:
         return _Node(members, *_best_question(sums[members], answers[:, members], root.min_occupancy, floor))
@@ -190,7 +196,8 @@ def _sums(models: ModelSet, occupancy: Floats, states: Ints) -> Floats:
 
 
 def _gaussians(sums: Floats, floor: Floats) -> tuple[Floats, Floats, Floats]:
-    means, squares = np.split(sums[..., 1:] / sums[..., :1], 2, axis=-1)
+    averages, width = sums[..., 1:] / sums[..., :1], sums.shape[-1] // 2
+    means, squares = averages[..., :width], averages[..., width:]
     return sums[..., 0], means, np.maximum(squares - means**2, floor)
 
 

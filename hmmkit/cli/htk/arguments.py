@@ -42,24 +42,24 @@ _KINDS = {"s": "a name", "i": "a whole number", "f": "a number"}
 class Call:
     """One run of a tool. `"-m" in call` says whether a flag was given."""
 
-    def __init__(self, tool: Tool, given: list[tuple[str, tuple[Any, ...]]], arguments: list[str]) -> None:
-        self.tool, self.given, self.arguments = tool, given, arguments
-        self.config = Configuration()
+    def __init__(self, tool: Tool) -> None:
+        self.tool, self.arguments, self.config = tool, list[str](), Configuration()
+        self.given: dict[str, list[tuple[Any, ...]]] = {}
 
     def __contains__(self, flag: str) -> bool:
-        return bool(self.uses(flag))
+        return flag in self.given
 
     def uses(self, flag: str) -> list[tuple[Any, ...]]:
         """The values of each use of a flag, in order."""
-        return [values for name, values in self.given if name == flag]
+        return self.given.get(flag, [])
 
     def values(self, flag: str) -> tuple[Any, ...]:
         """The values of a flag's last use; none if it was not given."""
-        return [(), *self.uses(flag)][-1]
+        return self.given[flag][-1] if flag in self.given else ()
 
     def get(self, flag: str, default: Any = None) -> Any:
         """The first value of a flag's last use."""
-        return (*self.values(flag), default)[0]
+        return values[0] if (values := self.values(flag)) else default
 
     def all(self, flag: str) -> list[Any]:
         """The value of each use of a flag that takes one."""
@@ -94,7 +94,7 @@ class Call:
 
 def parse(tool: Tool, words: Sequence[str]) -> Call | None:
     """Read a command line and act on the general flags. None if it asks for nothing more."""
-    call, flags, waiting = Call(tool, [], []), {**GENERAL, **tool.flags}, list(reversed(words))
+    call, flags, waiting = Call(tool), {**GENERAL, **tool.flags}, list(reversed(words))
     if "-A" in words:
         print(tool.name, *words, "")
     while waiting:
@@ -102,7 +102,7 @@ def parse(tool: Tool, words: Sequence[str]) -> Call | None:
         if not _is_flag(word):
             call.arguments.append(word)
         elif word in flags:
-            call.given.append((word, _values(call, word, flags[word].values, waiting)))
+            call.given.setdefault(word, []).append(_values(call, word, flags[word].values, waiting))
         elif word in tool.refused:
             raise call.misuse(f"{word} ({tool.refused[word]}) is not supported")
         else:
@@ -116,9 +116,8 @@ def parse(tool: Tool, words: Sequence[str]) -> Call | None:
     with numbered(tool.number):
         files = [*filter(None, [os.environ.get("HCONFIG")]), *call.all("-C")]
         call.config = load_configuration(tool.name, files, show="-D" in call)
-    with numbered(tool.number):
         call.arguments += [word for script in call.all("-S") for word in read_script(script)]
-    if call.arguments or any(flag not in ("-A", "-C", "-D", "-V") for flag, _ in call.given):
+    if call.arguments or call.given.keys() - {"-A", "-C", "-D", "-V"}:
         return call
     if "-V" not in call:
         print(f"\nUSAGE: {tool.name} [options] {tool.usage}\n")

@@ -9,7 +9,7 @@ from hmmkit.cli.htk.arguments import Call, Flag, Tool
 from hmmkit.cli.htk.data_files import DATA_FLAGS
 from hmmkit.cli.htk.reporting import ToolError, numbered
 from hmmkit.formats import Observations, Parameters, Source
-from hmmkit.formats.parameters import TICKS_PER_SECOND
+from hmmkit.formats.labels import TICKS_PER_SECOND
 from hmmkit.jobs import Workers
 
 TOOL = Tool(

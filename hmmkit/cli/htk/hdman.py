@@ -48,8 +48,9 @@ def run(call: Call) -> None:
     sources = [_source(call, path, number, wanted) for number, path in enumerate(paths, 1)]
     merged = merge_lexicons(sources, wanted, every="-m" in call)
     lexicon = edit_lexicon(merged, edits, call.get("-b", "#"))
-    missing = sorted(word for word in wanted or () if word not in merged)
-    phones, ascii_only = Counter(chain.from_iterable(entry.phones for entry in lexicon.entries)), is_ascii_only(call)
+    missing = sorted(set(wanted).difference(merged)) if wanted else []
+    counted = lexicon.entries if "-n" in call or "-l" in call else ()
+    phones, ascii_only = Counter(chain.from_iterable([entry.phones for entry in counted])), is_ascii_only(call)
     with numbered(1411):
         if "-o" not in call:
             write_dictionary(target, lexicon, outputs="-i" in call, probabilities="-j" in call, ascii_only=ascii_only)

@@ -1,6 +1,6 @@
 """HLEd: edit label files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
 from hmmkit.cli.htk.paths import LABEL_FLAGS, LabelFinder, renamed
@@ -8,6 +8,7 @@ from hmmkit.cli.htk.reporting import ToolError, numbered
 from hmmkit.cli.htk.transcripts import (
     FORMAT_FLAGS,
     OUTPUT_FLAGS,
+    Transcript,
     is_ascii_only,
     label_format,
     read_transcripts,
@@ -16,6 +17,7 @@ from hmmkit.cli.htk.transcripts import (
 from hmmkit.errors import HmmkitError
 from hmmkit.files import write_text
 from hmmkit.formats import LABEL_EDITS, Label, LabelEditor, read_dictionary, read_edit_script, with_score_columns
+from hmmkit.formats.labels import with_names
 from hmmkit.formats.strings import quote
 from hmmkit.language import base_phone
 
@@ -44,7 +46,17 @@ def run(call: Call) -> None:
         edits = read_edit_script(call.take("an edit script"), LABEL_EDITS)
     with numbered(1213):
         editor = LabelEditor(edits, read_dictionary(call.get("-d")) if "-d" in call else None)
-    edited, extension, folder, trace = [], call.get("-X", "lab"), call.get("-l"), call.trace
+    names = dict[str, None]()
+    edited = _edited(call, editor, names)
+    write_transcripts(call, edited if "-i" in call else list(edited))  # so that a fault leaves no file half done
+    if "-n" in call:
+        ascii_only = is_ascii_only(call)
+        write_text(call.get("-n"), "".join(quote(name, ascii_only=ascii_only) + "\n" for name in names))
+
+
+def _edited(call: Call, editor: LabelEditor, names: dict[str, None]) -> Iterator[Transcript]:
+    """Each transcript in turn. Its names are added to `names` if -n wants them."""
+    extension, folder, trace = call.get("-X", "lab"), call.get("-l"), call.trace
     for path, alternatives in read_transcripts(call.rest("a label file"), LabelFinder(call).index):
         if trace:
             print(f"Editing file: {path}")
@@ -54,16 +66,13 @@ def run(call: Call) -> None:
             raise error if isinstance(error, ToolError) else ToolError(1232, f"{path}: {error}") from None
         if "-b" in call:
             results = [[label._replace(start=None, end=None) for label in labels] for labels in results]
-        edited.append((renamed(path, folder, extension), results))
-    write_transcripts(call, edited)
-    if "-n" in call:
-        names = dict.fromkeys(label.name for _, results in edited for labels in results for label in labels)
-        ascii_only = is_ascii_only(call)
-        write_text(call.get("-n"), "".join(quote(name, ascii_only=ascii_only) + "\n" for name in names))
+        if "-n" in call:
+            names |= dict.fromkeys([label.name for labels in results for label in labels])
+        yield renamed(path, folder, extension), results
 
 
 def _loaded(call: Call, labels: Sequence[Label]) -> Sequence[Label]:
     if label_format(call) == "TIMIT":
         scale = _TICKS_PER_TIMIT_SAMPLE
         labels = [Label(name, start and start * scale, end and end * scale) for name, start, end, *_ in labels]
-    return [Label(base_phone(label.name), *label[1:]) for label in labels] if "-m" in call else labels
+    return with_names(labels, (base_phone(label.name) for label in labels)) if "-m" in call else labels

@@ -1,11 +1,16 @@
 """HList: print the header and the frames of data files."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
+from hmmkit.arrays import Floats
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
 from hmmkit.cli.htk.data_files import DATA_FLAGS
 from hmmkit.formats import Observations, Parameters, Source, kind_code, kind_name, read_parameter_header
 from hmmkit.formats.conversion import Layout
+from hmmkit.formats.scientific import format_rows
 
 TOOL = Tool(
     "HList",
@@ -44,10 +49,10 @@ def run(call: Call) -> None:
         first, last = call.get("-s", 0), call.get("-e", -1)
         chosen = data.frames[first : None if last < 0 else last + 1]
         if "-z" not in call and "-r" in call:
-            page.raw(chosen.tolist())
+            page.raw(chosen)
         elif "-z" not in call:
             page.bar(f"Samples: {first}->{last}")
-            page.frames(first, chosen.tolist())
+            page.frames(first, chosen)
         if page.has_bars:
             page.bar("END")
 
@@ -72,21 +77,25 @@ class _Page:
     def row(self, label: str, cells: Sequence[str]) -> None:
         print(f"{label:6}" + "\n      ".join(self._lines(cells)))
 
-    def frames(self, first: int, frames: list[list[float]]) -> None:
+    def frames(self, first: int, frames: Floats) -> None:
         if self.is_waveform:
             for number, line in enumerate(self._samples(frames)):
                 print(f"{first + number * self.items:5}: {line}")
         else:
+            form = "%-6s" + "\n      ".join(self._lines(["%8.3f"] * frames.shape[1]))
             for number, frame in enumerate(frames, first):
-                self.row(f"{number}:", [f"{value:8.3f}" for value in frame])
+                print(form % (f"{number}:", *frame.tolist()))
 
-    def raw(self, frames: list[list[float]]) -> None:
-        lines = self._samples(frames) if self.is_waveform else ("%e " * len(each) % tuple(each) for each in frames)
-        for line in lines:
-            print(line)
+    def raw(self, frames: Floats) -> None:
+        if self.is_waveform:
+            sys.stdout.writelines(f"{line}\n" for line in self._samples(frames))
+        elif np.isfinite(frames).all():
+            sys.stdout.write(b"".join([line[1:-1] + b" \n" for line in format_rows(frames)]).decode())
+        else:
+            sys.stdout.writelines("%e " * len(frame) % tuple(frame) + "\n" for frame in frames.tolist())
 
-    def _samples(self, frames: list[list[float]]) -> Iterable[str]:
-        return self._lines([f"{round(sample):7}" for (sample,) in frames])
+    def _samples(self, frames: Floats) -> Iterable[str]:
+        return self._lines([f"{round(sample):7}" for sample in frames[:, 0].tolist()])
 
     def _lines(self, cells: Sequence[str]) -> Iterable[str]:
         return ("".join(cells[start : start + self.items]) for start in range(0, len(cells), self.items))

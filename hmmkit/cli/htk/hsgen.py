@@ -1,6 +1,7 @@
 """HSGen: print random sentences from a word network."""
 
 import math
+import sys
 from itertools import islice
 
 from hmmkit.cli.htk.arguments import Call, Flag, Tool
@@ -30,12 +31,12 @@ def run(call: Call) -> None:
         network, lexicon = read_slf(source), read_dictionary(dictionary)
         outputs = {word: lexicon[word][0].output for word in network.vocabulary}
     printed = {word: f"{word} " if output is None else output and f"{output} " for word, output in outputs.items()}
-    lengths, bits = [], 0.0
+    lengths, bits, shown, counted = [], 0.0, "-q" not in call, "-l" in call
     for number, (words, log_probability) in enumerate(islice(sample_sentences(network), count), 1):
         lengths.append(len(words))
         bits -= log_probability / math.log(2)
-        if "-q" not in call:
-            print((f"{number}. " if "-l" in call else "") + "".join(map(printed.__getitem__, words)))
+        if shown:
+            sys.stdout.write(f"{f'{number}. ' if counted else ''}{''.join(map(printed.__getitem__, words))}\n")
     if "-s" in call:
         spoken, entropy = int((network.words >= 0).sum()), bits / max(sum(lengths), 1)
         empty = max(network.junctions - 2 * spoken, 0)  # a node with a word was read as two junctions

@@ -65,7 +65,7 @@ def write_transcripts(call: Call, transcripts: Iterable[Transcript]) -> None:
         raise call.misuse("-l '*' names no folder, so it needs -i")
     with numbered(call.tool.number + 14):
         if "-i" in call:
-            entries = [MlfEntry(*transcript) for transcript in transcripts]
+            entries = (MlfEntry(*transcript) for transcript in transcripts)
             write_mlf_entries(call.get("-i"), entries, ascii_only=is_ascii_only(call))
             return
         for path, alternatives in transcripts:

@@ -16,6 +16,7 @@ from hmmkit.formats import (
     write_model_list,
     write_variance_floor,
 )
+from hmmkit.formats.mmf_tokens import Scanner
 from hmmkit.models import Mixtures, ModelSet, Transitions, left_to_right
 
 PLAIN = """~o
@@ -269,3 +270,24 @@ def test_htks_text_and_binary_agree_and_its_small_files_are_rewritten(data, tmp_
     assert (tmp_path / "list").read_bytes() == tied_list.read_bytes()
     write_variance_floor(tmp_path / "floor", read_mmf(folder / "hinit/proto2", floors).variance_floor)
     assert (tmp_path / "floor").read_bytes() == floors.read_bytes()
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_quick_reader_agrees_with_the_careful_one_on_whole_and_damaged_files(rng, tmp_path, monkeypatch, binary):
+    means = rng.normal(size=(2, 3, 2))
+    mixtures = Mixtures.unshared(rng.dirichlet(np.ones(3), 2), means, np.exp(means))
+    write_mmf(path := tmp_path / "mmf", ModelSet.unshared({"a": left_to_right(2)}, mixtures), binary=binary)
+    whole = path.read_bytes()
+
+    def outcome():
+        try:
+            return [array.tobytes() for array in vars(read_mmf(path).mixtures).values()]
+        except HmmkitError as error:
+            return re.sub(r"offset \d+", "", str(error))
+
+    for place in range(len(whole) + 1):
+        path.write_bytes(whole[:place] + bytes([rng.choice(list(b"-09 e\n\x03\xff"))]) + whole[place + 1 :])
+        quick = outcome()
+        with monkeypatch.context() as careful:
+            careful.setattr(Scanner, "plain_gaussians", lambda *_: [])
+            assert outcome() == quick
