@@ -26,7 +26,7 @@ RECIPES, RATE = Path(__file__).parents[1] / "recipes", 22050
 
 
 class Case(NamedTuple):
-    """`out` is removed before each run. A `cold` case runs again with an empty cache of kernels."""
+    """`out` is removed before each run. A `cold` case first runs with an empty cache of kernels."""
 
     work: str
     command: str
@@ -126,16 +126,18 @@ def write_speech(corpora: Path) -> None:
 
 
 def time_case(case: Case) -> Iterator[Row]:
-    def once(**environment: str) -> tuple[float, float]:
+    def once(cache: str) -> tuple[float, float]:
         Path("out").unlink() if Path("out").is_file() else shutil.rmtree("out", ignore_errors=True)
-        return measure(*shlex.split(case.command), log=None, **environment)
+        return measure(*shlex.split(case.command), NUMBA_CACHE_DIR=str(Path(cache).absolute()))
 
-    with TemporaryDirectory() as cache:
-        cold = once(NUMBA_CACHE_DIR=cache)[0] if case.cold else None
-        seconds, peak = once(NUMBA_CACHE_DIR=cache) if case.cold else once()
+    if case.cold:
+        with TemporaryDirectory() as empty:
+            cold, _ = once(empty)
+            shutil.copytree(empty, "kernels", dirs_exist_ok=True)  # so that the later cases compile nothing
+    seconds, peak = once("kernels")
     # A child's peak starts from its parent's size, so a smaller one cannot be seen.
     yield Row(case.work, f"{seconds:.2f} s" + f", {peak:.0f} MB" * (peak > measure("true")[1] + 1))
-    if cold:
+    if case.cold:
         yield Row("  compiling its kernels", f"{cold - seconds:.1f} s")
 
 
