@@ -50,7 +50,6 @@ from .parameters import read_parameters as read_parameters
 from .parameters import write_parameters as write_parameters
 from .script_files import Source as Source
 from .script_files import read_script as read_script
-from .script_files import write_script as write_script
 from .slf import read_slf as read_slf
 from .slf import write_slf as write_slf
 from .textgrid import write_textgrid as write_textgrid

@@ -63,15 +63,19 @@ class Configuration:
         return next((line for line in reversed(self.settings) if line.key == key and line.module in ("", module)), None)
 
     def text(self, key: str, default: Default, module: str = "") -> str | Default:
+        """The value as it is written."""
         return setting.value if (setting := self.find(key, module)) else default
 
     def boolean(self, key: str, default: Default, module: str = "") -> bool | Default:
+        """The value of T, TRUE, F or FALSE."""
         return setting.boolean() if (setting := self.find(key, module)) else default
 
     def number(self, key: str, default: Default, module: str = "") -> float | Default:
+        """The value, which must be a finite number."""
         return setting.number() if (setting := self.find(key, module)) else default
 
     def integer(self, key: str, default: Default, module: str = "") -> int | Default:
+        """The value, which must be a whole number."""
         return setting.integer() if (setting := self.find(key, module)) else default
 
 

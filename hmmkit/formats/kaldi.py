@@ -37,4 +37,5 @@ def format_kaldi_table(values: Mapping[str, str]) -> str:
 
 
 def write_kaldi_table(path: StrPath, values: Mapping[str, str]) -> None:
+    """Write a name and its value a line, sorted by name."""
     write_text(path, format_kaldi_table(values))

@@ -27,7 +27,7 @@ def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
     `;;;` and `#` start comments. WORD(2) is another pronunciation of WORD, unless `numbered_variants` is off.
     A word may be quoted as in HTK, and a quote with no partner, as in 'EM, is part of the word.
     """
-    entries, doubtful, faults = list[Pronunciation](), list[int](), list[str]()
+    entries, doubtful = list[Pronunciation](), list[int]()
     for number, line in read_lines(path):
         fields, output = line.split(), None
         if fields and _SPECIAL.search(line):
@@ -42,17 +42,18 @@ def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
             fields[0] = _VARIANT.sub("", fields[0])
         entries.append(_entry(fields, output, number))
     entries = _with_whole_probabilities(_without_comments(entries, doubtful))
-    for entry in entries:
-        if not entry.phones and entry.output is None:
-            faults.append(f"{path}:{entry.line}: {entry.word[:40]} has no phones; put them after it, with spaces")
-        elif not 0 < entry.probability <= 1:
-            faults.append(
-                f"{path}:{entry.line}: {entry.word} has the probability {entry.probability:g}, "
-                "but it must be above 0 and at most 1"
-            )
+    faults = [
+        f"{path}:{entry.line}: {entry.word[:40]} has no phones; put them after it, with spaces"
+        for entry in entries
+        if not entry.phones and entry.output is None
+    ]
+    try:
+        lexicon = Lexicon(entries, str(path))
+    except HmmkitError as error:
+        faults.append(str(error))
     if faults or not entries:
         raise HmmkitError(all_of(faults) or f"{path}: there are no pronunciations in this file")
-    return Lexicon(entries, str(path))
+    return lexicon
 
 
 def write_lexicon(path: StrPath, lexicon: Lexicon) -> None:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,12 +19,10 @@ from hmmkit.formats.parameters import ByteOrder, Parameters, read_parameters, wr
 from hmmkit.formats.script_files import Source
 
 if TYPE_CHECKING:
-    from hmmkit.features import FeatureSettings, FrontEnd
+    from hmmkit.features import FrontEnd
 
 FORMATS = ("HTK", "NOHEAD", "WAV", "WAVE", "NIST", "TIMIT", "AIFF", "SUNAU8", "FLAC")
 FULL_SCALE = 32768  # HTK keeps samples at the scale of int16
-
-_ANALYSES = ("MFCC", "FBANK", "MELSPEC", "PLP")
 
 
 class Observations:
@@ -106,6 +104,7 @@ class Observations:
         return kind_code(self._target)
 
     def byte_order(self, key: str) -> ByteOrder:
+        """The order that NATURALREADORDER or NATURALWRITEORDER asks for."""
         return "<" if self.config.boolean(key, False) and sys.byteorder == "little" else ">"
 
     def _audio(self, path: str) -> Parameters:
@@ -128,6 +127,7 @@ class Observations:
     def _analyse(self, waveform: Parameters, kind: str) -> Parameters:
         """The static columns of a kind."""
         from hmmkit.features import FrontEnd
+        from hmmkit.formats.analysis_keys import analysis_settings
 
         rate = int(1 / waveform.period + 1e-3) if waveform.period else 0
         if rate not in self._front_ends:
@@ -140,41 +140,6 @@ class Observations:
         if not len(frames):
             raise HmmkitError(f"its {len(waveform.frames)} samples are fewer than one window")
         return Parameters(frames, front_end.settings.hop, front_end.settings.htk_kind)
-
-
-def analysis_settings(config: Configuration, kind: str, rate: int) -> "FeatureSettings":
-    """The front end's settings for the static columns of a kind, from HTK's keys."""
-    from hmmkit.features import FeatureSettings
-
-    base, *qualifiers = kind.split("_")
-    if base not in _ANALYSES:
-        raise HmmkitError(f"{base} cannot be made from audio; {', '.join(_ANALYSES)} can")
-    if config.number("TARGETRATE", 0.0) <= 0:
-        raise HmmkitError("TARGETRATE must give the time between frames, such as 100000 for 10 ms")
-    low, high = config.number("LOFREQ", -1.0), config.number("HIFREQ", -1.0)
-    changes: dict[str, Any] = {
-        "kind": base.lower(),
-        "c0": "0" in qualifiers,
-        "energy": "E" in qualifiers,
-        "hop": config.number("TARGETRATE", 0.0) / TICKS_PER_SECOND,
-        "window": config.number("WINDOWSIZE", 256000.0) / TICKS_PER_SECOND,
-        "taper": "hamming" if config.boolean("USEHAMMING", True) else "rectangular",
-        "preemphasis": config.number("PREEMCOEF", None),
-        "remove_offset": config.boolean("ZMEANSOURCE", None),
-        "power": config.boolean("USEPOWER", None),
-        "filters": config.integer("NUMCHANS", None),
-        "low_frequency": max(low, 0.0),
-        "high_frequency": high if high >= 0 else None,
-        "cepstra": config.integer("NUMCEPS", 12) + 1,
-        "lifter": config.integer("CEPLIFTER", None),
-        "lpc_order": config.integer("LPCORDER", None),
-        "compression": config.number("COMPRESSFACT", None),
-        "raw_energy": config.boolean("RAWENERGY", None),
-        "normalise_energy": config.boolean("ENORMALISE", None),
-        "energy_scale": config.number("ESCALE", None),
-        "silence_floor": config.number("SILFLOOR", None),
-    }
-    return FeatureSettings.htk(rate, **{key: value for key, value in changes.items() if value is not None})
 
 
 @contextmanager

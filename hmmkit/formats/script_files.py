@@ -1,11 +1,10 @@
 """HTK's script files, which list file names, and the names in them that stand for part of a file."""
 
 import re
-from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
-from hmmkit.files import StrPath, write_text
+from hmmkit.files import StrPath
 from hmmkit.formats.lines import read_lines
 
 _WORD = re.compile(r""""([^"\0]++)"|'([^'\0]++)'|((?!["'])[^\s\0]++)|(\S)""")
@@ -21,6 +20,7 @@ class Source(NamedTuple):
 
     @classmethod
     def parse(cls, word: str) -> "Source":
+        """From a command line's argument, or a name in a script file."""
         if word and "=" not in word and word[-1] != "]":
             return cls(word, word)
         if not (match := _EXTENDED.fullmatch(word)):
@@ -38,13 +38,3 @@ def read_script(path: StrPath) -> list[str]:
                 raise HmmkitError(f"{path}:{number}: found a stray {stray!r} where a file's name is needed")
             names.append(double or single or bare)
     return names
-
-
-def write_script(path: StrPath, lines: Iterable[Sequence[str]]) -> None:
-    """Write a script file, with the names of each line."""
-    write_text(path, "".join(" ".join(map(_quoted, names)) + "\n" for names in lines))
-
-
-def _quoted(name: str) -> str:
-    mark = "'" if '"' in name else '"'
-    return mark + name + mark if re.search(r"""^["']|\s""", name) else name

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
-from hmmkit.errors import HmmkitError, closest
+from hmmkit.errors import HmmkitError, all_of, closest
 
 
 class Pronunciation(NamedTuple):
@@ -32,12 +32,10 @@ class Lexicon:
 
     def __init__(self, entries: Iterable[Pronunciation], source: str = "") -> None:
         self.entries, self.source = tuple(entries), source
-        for entry in self.entries:
-            if not 0 < entry.probability <= 1:
-                raise HmmkitError(
-                    f"{self.place_of(entry)}{entry.word} has the probability {entry.probability:g}, "
-                    "but it must be above 0 and at most 1"
-                )
+        if impossible := [entry for entry in self.entries if not 0 < entry.probability <= 1]:
+            rule = "but it must be above 0 and at most 1"
+            faults = [f"{self.place_of(e)}{e.word} has the probability {e.probability:g}, {rule}" for e in impossible]
+            raise HmmkitError(all_of(faults))
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:
         if word not in self._by_word:
@@ -59,12 +57,12 @@ class Lexicon:
 
     @cached_property
     def words(self) -> tuple[str, ...]:
-        """In the order of their first entries."""
+        """The words, in the order of their first entries."""
         return tuple(dict.fromkeys([entry.word for entry in self.entries]))
 
     @cached_property
     def phones(self) -> tuple[str, ...]:
-        """Sorted."""
+        """The phones in use, sorted."""
         return tuple(sorted(set(chain.from_iterable(entry.phones for entry in self.entries))))
 
     def place_of(self, entry: Pronunciation) -> str:

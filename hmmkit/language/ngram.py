@@ -103,6 +103,7 @@ class NGram:
 
     @property
     def order(self) -> int:
+        """The number of words in the longest n-gram."""
         return len(self.offsets) - 1
 
     @cached_property
@@ -127,6 +128,7 @@ class NGram:
         return suffixes
 
     def tables(self) -> list[Table]:
+        """The n-grams of each order written out, as from_tables takes them."""
         grams, tables = np.empty((len(self.vocabulary), 0), np.int32), list[Table]()
         for level, (first, end) in enumerate(pairwise(self.offsets)):
             before = grams[self.histories[first:end] - self.offsets[level - 1]] if level else grams

@@ -30,6 +30,7 @@ class Question:
     patterns: tuple[str, ...]
 
     def holds(self, unit: str) -> bool:
+        """The answer for a unit's name."""
         prefixes, suffixes, others = self._tests
         return unit.startswith(prefixes) or unit.endswith(suffixes) or bool(others and others.fullmatch(unit))
 

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmkit.arrays import sum_by
-from hmmkit.errors import HmmkitError
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.training.statistics import Moments
-from hmmkit.training.transforms import RowSums, typical_shares, with_ones
+from hmmkit.training.transforms import RowSums, require_prior, typical_shares, with_ones
 
 
 def mllr_means(
@@ -20,7 +19,7 @@ def mllr_means(
     `classes` gives each state a number. `prior_frames` frames that lie on the means join each class's, so little
     speech gives little change. C. Leggetter and P. Woodland, Computer Speech and Language 9(2), 1995.
     """
-    _require_prior(prior_frames)
+    require_prior(prior_frames)
     mean_of, means = mixtures.mean_of[mixtures.gaussian_of], mixtures.means - moments.centre.astype(np.float64)
     variances = mixtures.parameters(mixtures.gaussian_of)[1]
     class_of = np.broadcast_to(0 if classes is None else classes, len(mixtures))[mixtures.state_of]
@@ -42,13 +41,8 @@ def map_means(mixtures: Mixtures, moments: Moments, prior_frames: float = 10.0) 
     J.-L. Gauvain and C.-H. Lee, "Maximum a posteriori estimation for multivariate Gaussian mixture
     observations of Markov chains", IEEE Trans. SAP 2(2), 1994.
     """
-    _require_prior(prior_frames)
+    require_prior(prior_frames)
     mean_of, size = mixtures.mean_of[mixtures.gaussian_of], len(mixtures.means)
     counts = np.bincount(mean_of, moments.occupancy, size)[:, None]
     errors = sum_by(mean_of, moments.sums, size) - counts * (mixtures.means - moments.centre)
     return replace(mixtures, means=(mixtures.means + errors / (counts + prior_frames)).astype(mixtures.dtype))
-
-
-def _require_prior(prior_frames: float) -> None:
-    if not prior_frames > 0:
-        raise HmmkitError(f"prior_frames is {prior_frames}, but must be above 0")

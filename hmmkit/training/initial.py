@@ -6,15 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from hmmkit.arrays import as_indices
-from hmmkit.errors import HmmkitError
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.scoring import gaussian_scorer
 from hmmkit.training.pooled import mean_and_variance
 from hmmkit.training.statistics import Moments
 from hmmkit.training.update import Updater
-from hmmkit.training.viterbi import certain_visits
+from hmmkit.training.viterbi import as_alignment, certain_visits
 
 
 def flat_start(
@@ -47,8 +45,6 @@ def aligned_moments(mixtures: Mixtures, alignments: Iterable[tuple[ArrayLike, Ar
     """The moments of frames whose states are known, from the same pairs as in fit_to_alignments."""
     moments = Moments.zeros(mixtures)
     for frames, alignment in alignments:
-        scorer, states = gaussian_scorer(mixtures, frames), as_indices(alignment, len(mixtures), "the alignment")
-        if len(states) != len(scorer.frames):
-            raise HmmkitError(f"an alignment has {len(states)} states for {len(scorer.frames)} frames")
-        moments.add_visits(scorer, certain_visits(states), 1e-6)
+        scorer = gaussian_scorer(mixtures, frames)
+        moments.add_visits(scorer, certain_visits(as_alignment(alignment, mixtures, len(scorer.frames))), 1e-6)
     return moments

@@ -71,12 +71,13 @@ class Statistics:
 
     @classmethod
     def zeros(cls, models: ModelSet) -> Self:
+        """The statistics of no utterances, to add others to."""
         transitions = np.zeros(len(models.transitions.probabilities))
         return cls(Moments.zeros(models.mixtures), transitions, np.zeros(len(models.names)))
 
     @property
     def average_log_likelihood(self) -> float:
-        """For each frame."""
+        """The log-likelihood of a frame."""
         return self.log_likelihood / self.frames if self.frames else -np.inf
 
     def state_occupancy(self, models: ModelSet) -> Floats:

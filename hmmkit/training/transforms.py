@@ -12,11 +12,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Floats, Ints, as_frames, as_indices, for_kernel
+from hmmkit.arrays import Floats, Ints, as_frames, for_kernel
 from hmmkit.errors import HmmkitError
 from hmmkit.kernels import adaptation as kernels
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.scoring import pack
+from hmmkit.training.viterbi import as_alignment
 
 Alignments = Iterable[tuple[ArrayLike, ArrayLike]]
 
@@ -76,8 +77,7 @@ def estimate_cmllr(
     joined by `prior_frames` that the models fit as they are, so little speech gives little change. If there is
     a `current` transform, it decides which Gaussians the frames belong to.
     """
-    if not prior_frames > 0:
-        raise HmmkitError(f"prior_frames is {prior_frames}, but must be above 0")
+    require_prior(prior_frames)
     sums, centre = _prior(mixtures) * prior_frames, pack(mixtures).centre
     for frames, states in _batches(mixtures, alignments):
         shares = _shares(mixtures, frames if current is None else transformed(frames, current), states)
@@ -118,6 +118,11 @@ def composed(first: Floats, then: Floats) -> Floats:
     return then @ np.vstack([first, np.eye(first.shape[1])[-1]])
 
 
+def require_prior(prior_frames: float) -> None:
+    if not prior_frames > 0:
+        raise HmmkitError(f"prior_frames is {prior_frames}, but must be above 0")
+
+
 def with_ones(rows: Floats) -> Floats:
     return np.column_stack([rows, np.ones(len(rows), rows.dtype)])
 
@@ -151,9 +156,7 @@ def _batches(mixtures: Mixtures, alignments: Alignments) -> Iterator[tuple[Float
     held: list[tuple[Floats, Ints]] = []
     for given, alignment in alignments:
         frames = as_frames(given, mixtures.dtype, mixtures.width)
-        states = as_indices(alignment, len(mixtures), "the alignment", lowest=-1)
-        if len(states) != len(frames):
-            raise HmmkitError(f"an alignment has {len(states)} states for {len(frames)} frames")
+        states = as_alignment(alignment, mixtures, len(frames), lowest=-1)
         for rows in np.array_split(np.flatnonzero(states >= 0), 1 + len(states) // (8 * _BLOCK)):
             held.append((frames[rows], states[rows]))
             if sum(len(part) for part, _ in held) >= 4 * _BLOCK:

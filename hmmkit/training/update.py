@@ -48,6 +48,7 @@ class Updater:
         require_range(self, "min_weight", "min_transition", low=0, high=0.5)
 
     def update(self, models: ModelSet, statistics: Statistics) -> ModelSet:
+        """New models, from statistics that were collected with `models`. What stays unchanged is named in the log."""
         examples = np.bincount(models.hmm_of_unit, statistics.units)
         trained = examples > self.min_examples - 0.01  # expected counts fall just short of whole numbers
         states = _marked(models.states[trained[owners_of(models.offsets)]], len(models.mixtures))

@@ -5,10 +5,20 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Ints
+from hmmkit.arrays import Ints, as_indices
+from hmmkit.errors import HmmkitError
 from hmmkit.kernels.statistics import VISIT
 from hmmkit.models.mixtures import Mixtures
+
+
+def as_alignment(values: ArrayLike, mixtures: Mixtures, frames: int, lowest: int = 0) -> Ints:
+    """A state for each of so many frames, checked."""
+    states = as_indices(values, len(mixtures), "the alignment", lowest)
+    if len(states) != frames:
+        raise HmmkitError(f"an alignment has {len(states)} states for {frames} frames")
+    return states
 
 
 def certain_visits(states: Ints) -> Any:

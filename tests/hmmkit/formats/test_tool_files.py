@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from hmmkit import HmmkitError
-from hmmkit.formats import read_configuration, read_occupancies, read_script, write_occupancies, write_script
+from hmmkit.formats import read_configuration, read_occupancies, read_script, write_occupancies
 from hmmkit.formats.model_edits import read_model_edits
 from hmmkit.formats.normalisers import Normaliser, read_normaliser, write_normaliser
 from hmmkit.models import left_to_right
@@ -46,7 +46,7 @@ def test_round_trips(rng, tmp_path):
     path = tmp_path / "file"
     for _ in range(30):
         names = ["".join(rng.choice(list("aé/\\ '#."), rng.integers(1, 8))) for _ in range(4)]
-        write_script(path, [names[:2], names[2:]])
+        path.write_text('"{}" "{}"\n"{}"\t"{}"'.format(*names), encoding="utf-8")
         assert read_script(path) == names
 
         occupancy = rng.uniform(0, 1e5, 3)

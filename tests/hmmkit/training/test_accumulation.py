@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
@@ -112,7 +114,9 @@ def test_utterances_give_the_same_in_a_batch_as_alone(rng, method, monkeypatch):
     utterances[5] = utterances[5]._replace(frames=utterances[5].frames[:0])
     utterances[7] = utterances[7]._replace(transcript=[])
     monkeypatch.setattr(trellis, "_RUN_ENTRIES", 50)
-    together, outcomes = Accumulator(method).collect(models, utterances)
+    with mock.patch.object(Accumulator, "_add_alone", autospec=True, side_effect=Accumulator._add_alone) as add_alone:
+        together, outcomes = Accumulator(method).collect(models, utterances)
+    assert add_alone.call_count == 3
     monkeypatch.setattr(accumulation, "BATCH_FRAMES", 0)
     alone, again = Accumulator(method).collect(models, utterances)
     assert outcomes == again and [outcome.status for outcome in outcomes].count("failed") == 3
