@@ -13,9 +13,11 @@ import numpy as np
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels import frontier as active
+from hmmkit.kernels.elementary import exp, log
 from hmmkit.kernels.frontier import LOWEST, NONE, Arcs, Frontier
 from hmmkit.kernels.gaussians import Block, Packed
 from hmmkit.kernels.jit import helper, kernel
+from hmmkit.kernels.simd import lanes, load, store
 
 # An example's row t holds the emitting tokens after t frames, then the junctions that they reach. An entry's score is
 # on the scale of its own row. An emitting entry's arrival is on that of the row before.
@@ -77,6 +79,24 @@ def _restart(arcs: Arcs, frontier: Frontier, start: int) -> None:
     tokens[active.activate(arcs, frontier, np.uint32(start))]["arrival"] = 0.0
 
 
+@helper
+def _add_loops(tokens: Any, count: int, gaps: Floats, summing: bool) -> None:
+    """Add each token's self-loop to its other arrivals. Nearly all sums of two paths are these, so they go in vectors.
+
+    `gaps` has room for a vector more than there are tokens.
+    """
+    for index in range(count):
+        token = tokens[np.uintp(index + 1)]
+        arrived, stayed = token["arrival"], token["score"] + token["loop"]
+        token["arrival"] = max(arrived, stayed)
+        gaps[np.uintp(index)] = min(arrived, stayed) - max(token["arrival"], LOWEST)
+    if summing:
+        for index in range(0, count, lanes(gaps)):
+            store(gaps, index, log(exp(load(gaps, index)) + 1.0))
+        for index in range(count):
+            tokens[np.uintp(index + 1)]["arrival"] += gaps[np.uintp(index)]
+
+
 @kernel
 def forward(
     arcs: Arcs,
@@ -87,6 +107,7 @@ def forward(
     block: Block,
     frames: Floats,
     beam: float,
+    gaps: Floats,
     scores: Floats,
 ) -> int:
     """Fill rows until the run is full, and `scores` for the examples that end. Returns the next row."""
@@ -104,7 +125,7 @@ def forward(
         for slot in range(1, emitting + 1):
             _remember(entries, size, tokens[slot])
             size += 1
-            active.stay(tokens[slot])
+            tokens[slot]["arrival"] = -np.inf
         for slot in range(1, emitting + 1):
             active.pass_on(arcs, frontier, tokens[slot], LOWEST, examples.summing)
         while status["waiting"]:
@@ -114,6 +135,7 @@ def forward(
             active.pass_on(arcs, frontier, token, LOWEST, examples.summing)
         run.ends[row] = size
         if frame < examples.cuts[example + 1]:
+            _add_loops(tokens, emitting, gaps, examples.summing)
             active.score_tokens(frontier, packed, block, frames, frame, False, emitting)
             active.emit(frontier, block, frame, False)
             active.prune(frontier, status["best"] - beam)

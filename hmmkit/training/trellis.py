@@ -9,6 +9,7 @@ from hmmkit.arrays import owners_of
 from hmmkit.errors import HmmkitError
 from hmmkit.kernels import forward_backward as kernels
 from hmmkit.kernels.frontier import empty_frontier
+from hmmkit.kernels.gaussians import BLOCK
 from hmmkit.kernels.statistics import VISIT
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.scoring import gaussian_scorer, log_likelihoods
@@ -53,7 +54,7 @@ class Trellis:
 
     def _forward(self, beam: float) -> None:
         frontier, rows, row = empty_frontier(self._arcs), len(self._examples.of_row), 0
-        ends = np.empty(rows, np.int64)
+        ends, gaps = np.empty(rows, np.int64), np.zeros(len(frontier.tokens) + BLOCK, self._mixtures.dtype)
         capacity = min(rows * len(frontier.tokens), _RUN_ENTRIES + 2 * len(frontier.tokens))
         while row < rows:
             if len(self._runs) * capacity * kernels.ENTRY.itemsize > MAX_TRELLIS_BYTES:
@@ -62,7 +63,7 @@ class Trellis:
                     "narrow the beam or cut the utterance up"
                 )
             run = kernels.Run(np.empty(capacity, kernels.ENTRY), ends, row, rows)
-            row = kernels.forward(self._arcs, frontier, self._examples, run, *self._scorer, beam, self.scores)
+            row = kernels.forward(self._arcs, frontier, self._examples, run, *self._scorer, beam, gaps, self.scores)
             self._runs.append(run._replace(end=row))
 
     def _backward(self, statistics: Statistics, negligible: float) -> Iterator[Any]:
