@@ -1,26 +1,49 @@
-"""What a beam saves and costs, on music that the timing workload's models have not heard."""
+"""What a beam and Gaussian selection save and cost, on clips of allmusic-4q that the models have not heard."""
 
 from collections.abc import Iterator
+from functools import partial
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.timing import Row, data_folder
-from hmmkit.benchmarking import Workload, sweep
+from asm import Settings
+from asm.corpus import read_corpus
+from asm.evaluation.folds import assign_folds
+from asm.reed_lee.tagger import UnitTagger
+from asm.training import train_on
+from benchmarks.timing import Row, best_seconds, data_folder
+from hmmkit import Workers
+from hmmkit.benchmarking import Workload, sweep, token_passing
 from hmmkit.features import FeatureSettings, FrontEnd
 from hmmkit.formats import read_mmf
 from hmmkit.graphs import loop_graph
+from hmmkit.models import ModelSet
 
-FEATURES = FeatureSettings.htk(22050, window=0.025, filters=26, c0=True, deltas=2)  # as in the workload's mfcc.cfg
+WORKLOAD_FEATURES = FeatureSettings.htk(22050, window=0.025, filters=26, c0=True, deltas=2)  # as in its mfcc.cfg
+MODES = [(np.inf, None), (np.inf, 10.0), (np.inf, 8.0), (np.inf, 6.0), (30.0, None), (25.0, None)]
 
 
 def run() -> Iterator[Row]:
-    models, front_end = read_mmf(data_folder() / "htk-workload/models.mmf"), FrontEnd(FEATURES)
-    clips = sorted((data_folder() / "music/allmusic-4q/audio").iterdir())[::25]
-    workload = Workload(models, loop_graph(models), {clip.stem: front_end.file(clip) for clip in clips})
-    exact, *pruned = sweep(workload, [np.inf, 80, 60, 45, 30])
-    for row in exact, *pruned:
+    corpus, settings = data_folder() / "music/allmusic-4q", Settings()
+    songs = read_corpus(corpus / "tags.tsv", corpus / "artists.tsv")
+    fold_of = assign_folds(songs, 10)
+    with TemporaryDirectory() as folder:
+        tagger, _ = train_on([song for song in songs if fold_of[song.name] != 1], "asm", settings, folder, Workers())
+    assert isinstance(tagger, UnitTagger)
+    unheard = [str(song.path) for song in songs if fold_of[song.name] == 1]
+    yield from _modes("Other artists' models", tagger.models, settings.features, unheard)
+    yield from _modes(
+        "One album's models", read_mmf(data_folder() / "htk-workload/models.mmf"), WORKLOAD_FEATURES, unheard
+    )
+
+
+def _modes(title: str, models: ModelSet, features: FeatureSettings, clips: list[str]) -> Iterator[Row]:
+    workload = Workload(models, loop_graph(models), {clip: FrontEnd(features).file(clip) for clip in clips})
+    decoders = [token_passing(workload, beam, selection=margin) for beam, margin in MODES]
+    times = best_seconds(*(partial(decode, workload.frames) for decode in decoders), repeats=2)
+    for (beam, margin), seconds in zip(MODES, times, strict=True):
+        [row] = sweep(workload, [beam], {"hmmkit": partial(token_passing, selection=margin)}, repeats=1)
         yield Row(
-            f"Beam {row.beam:g}, {len(clips)} clips",
-            f"{row.frames_per_second:,.0f} frames/s, {row.frames_per_second / exact.frames_per_second:.2f} x exact; "
-            f"{row.changed_frames:.3%} of frames changed, {row.failed} clips failed",
+            f"{title}, {len(clips)} clips, " + (f"selection {margin:g}" if margin else f"beam {beam:g}"),
+            f"{times[0] / seconds:.2f} x exact, {row.changed_frames:.3%} of frames changed, {row.failed} clips failed",
         )

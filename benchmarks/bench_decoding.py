@@ -1,74 +1,96 @@
-"""Bigram decoding and forced alignment of AN4, beside HVite if that is on PATH; and building small graphs."""
+"""Bigram decoding and forced alignment of AN4 on one core, beside HVite and Kaldi if they are on PATH.
+
+The models are the classic script's. Both sides load them and the network, and read each file; ours is called as a
+library, so Python's start is left out. bench_htk has the whole processes.
+"""
 
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import peers
+from benchmarks.bench_commands import RECIPES, measure
 from benchmarks.timing import Row, best_seconds, data_folder
+from hmmkit.benchmarking import Workload, sweep, token_passing
 from hmmkit.decoding import Decoder, word_errors
-from hmmkit.formats import read_lexicon, read_mlf_entries, read_mmf, read_parameters, read_slf
+from hmmkit.formats import read_lexicon, read_mlf, read_mmf, read_parameters, read_slf
 from hmmkit.graphs import WordCompiler
 from hmmkit.language import word_sequence
 
-BEAM = 250
-_Words = dict[str, list[str]]
+BEAM, SCALE, PENALTY = 250.0, 9.0, -25.0  # the script's
+SYSTEMS = {"mono8": "mono.list", "tied8": "tied.list", "tied1": "tied.list"}
+Said = dict[str, list[tuple[str, int]]]  # each utterance's labels, with the frames at which they end
 
 
 def run() -> Iterator[Row]:
-    folder = data_folder() / "htk-reference"
-    paths = [folder / name for part in ("train", "test") for name in (folder / f"data/{part}.scp").read_text().split()]
-    texts = _words(folder / "data/train.words.mlf") | _words(folder / "data/test.words.mlf")
-    compiler, networks = _compiler(folder, "tied", "tied"), [word_sequence(words) for words in texts.values()]
-    [seconds] = best_seconds(lambda: [compiler.graph(network) for network in networks])
-    yield Row("A transcript's graph", f"{seconds / len(networks) * 1e6:.0f} microseconds")
-
-    # Each side loads its models, dictionary and network once, and then reads each file four times.
-    paths *= 4
-    frames = sum(len(read_parameters(path).frames) for path in paths)
-    tasks: list[tuple[str, Callable[..., _Words], str]] = [
-        ("Bigram decoding", _recognise, "-w lm/bigram.slf -s 15 -p -5"),
-        ("Alignment", partial(_align, texts), "-a -m -b !ENTER -I data/train.words.mlf -I data/test.words.mlf"),
-    ]
-    with TemporaryDirectory() as scratch:
-        script, output = Path(scratch) / "files", Path(scratch) / "out.mlf"
-        script.write_text("".join(f"{path.relative_to(folder)}\n" for path in paths))
-        for mmf, names in ("mono2", "mono"), ("tied", "tied"):
-            for name, task, flags in tasks:
-                ours = partial(task, folder, mmf, names, paths)
-                command = f"HVite -t {BEAM} {flags} -H models/{mmf}.mmf -l *".split()
-                command += ["-S", str(script), "-i", str(output), "data/dict", f"models/{names}.list"]
-                theirs = [partial(subprocess.run, command, cwd=folder, check=True)] if shutil.which("HVite") else []
-                seconds, *peer = best_seconds(ours, *theirs, repeats=2)
-                result = f"{frames / seconds:,.0f} frames/s" + (f", {peer[0] / seconds:.1f} x HVite" if peer else "")
-                if peer and task is _recognise:
-                    rates = (word_errors(texts, heard).rate for heard in (ours(), _words(output)))
-                    result += ", {:.2%} word errors against {:.2%}".format(*rates)
-                yield Row(f"{name}, {mmf}.mmf, beam {BEAM}", result)
+    with TemporaryDirectory() as folder, chdir(folder):
+        measure(RECIPES / "an4/classic.sh", "--corpus", data_folder() / "speech/an4", "--exp", folder)
+        for system in SYSTEMS:
+            yield _compare("Bigram", system, "test", _recognise, f"-w bigram.slf -s {SCALE} -p {PENALTY}")
+            yield _compare("Alignment", system, "train", _align, "-a -m -b !ENTER -I train.words.mlf")
+        yield from _beside_kaldi("tied8")
 
 
-def _words(path: Path) -> _Words:
-    return {entry.name: [label.name for label in entry.alternatives[0]] for entry in read_mlf_entries(path)}
+def _compare(title: str, system: str, part: str, task: Callable[[str, list[Path]], Said], flags: str) -> Row:
+    files = _files(part)
+    command = f"HVite -t {BEAM} {flags} -H {system}/macros -H {system}/hmmdefs -S {part}.scp -l * -i out.mlf dict"
+    hvite = [partial(measure, *command.split(), SYSTEMS[system])] if shutil.which("HVite") else []
+    seconds, *peer = best_seconds(partial(task, system, files), *hvite, repeats=3)
+    result = f"{sum(len(read_parameters(file).frames) for file in files) / seconds:,.0f} frames/s"
+    if not peer:
+        return Row(f"{title}, {system}", f"{result}; HVite is absent")
+    ours, found = task(system, files), read_mlf("out.mlf").items()
+    theirs = {name: [(label.name, round(100 * (label.end or 0))) for label in labels] for name, labels in found}
+    if task is _recognise:
+        heard = ({name: [word for word, _ in words] for name, words in said.items()} for said in (ours, theirs))
+        accuracy = "{:.2%} word errors against {:.2%}".format(*(word_errors(_texts(part), each).rate for each in heard))
+    else:
+        same = sum(len({end for _, end in ours.get(name, ())} & {end for _, end in theirs[name]}) for name in theirs)
+        accuracy = f"{same / sum(len({end for _, end in phones}) for phones in theirs.values()):.2%} of its boundaries"
+    return Row(f"{title}, {system}", f"{result}, {peer[0] / seconds:.1f} x HVite, with {accuracy}")
 
 
-def _compiler(folder: Path, mmf: str, names: str) -> WordCompiler:
-    models = read_mmf(folder / f"models/{mmf}.mmf", model_list=folder / f"models/{names}.list")
-    return WordCompiler(models, read_lexicon(folder / "data/dict"), context="word-internal")
+def _beside_kaldi(system: str) -> Iterator[Row]:
+    if not shutil.which("gmm-decode-faster"):
+        yield Row("Kaldi", "absent")
+        return
+    compiler, frames = _compiler(system), {file.stem: read_parameters(file).frames for file in _files("test")}
+    workload = Workload(compiler.models, compiler.graph(read_slf("bigram.slf")), frames, SCALE, PENALTY, _texts("test"))
+    for row in sweep(workload, [BEAM / 2, BEAM], {"hmmkit": token_passing, "Kaldi": peers.kaldi}):
+        yield Row(
+            f"Bigram, {system}, once started: {row.decoder}, beam {row.beam:g}",
+            f"{row.frames_per_second:,.0f} frames/s, {row.word_errors:.2%} word errors",
+        )
 
 
-def _recognise(folder: Path, mmf: str, names: str, paths: list[Path]) -> _Words:
-    compiler = _compiler(folder, mmf, names)
-    graph = compiler.graph(read_slf(folder / "lm/bigram.slf"))
-    decoder = Decoder(compiler.models, graph, beam=BEAM, lm_scale=15, penalty=-5, detail="words")
-    return {path.stem: [word.name for word in decoder.decode(read_parameters(path).frames).words] for path in paths}
+def _files(part: str) -> list[Path]:
+    return list(map(Path, Path(f"{part}.scp").read_text().split()))
 
 
-def _align(texts: _Words, folder: Path, mmf: str, names: str, paths: list[Path]) -> _Words:
-    compiler, units = _compiler(folder, mmf, names), {}
-    for path in paths:
-        graph = compiler.graph(word_sequence(["!ENTER", *texts[path.stem], "!ENTER"]))
-        best = Decoder(compiler.models, graph, beam=BEAM).decode(read_parameters(path).frames)
-        units[path.stem] = [span.name for span in best.words + best.units]
-    return units
+def _texts(part: str) -> dict[str, list[str]]:
+    return {name: [label.name for label in labels] for name, labels in read_mlf(f"{part}.words.mlf").items()}
+
+
+def _compiler(system: str) -> WordCompiler:
+    models = read_mmf(f"{system}/macros", f"{system}/hmmdefs", model_list=SYSTEMS[system])
+    return WordCompiler(models, read_lexicon("dict"), context="word-internal")
+
+
+def _recognise(system: str, files: list[Path]) -> Said:
+    compiler = _compiler(system)
+    graph = compiler.graph(read_slf("bigram.slf"))
+    decoder = Decoder(compiler.models, graph, beam=BEAM, lm_scale=SCALE, penalty=PENALTY, detail="words")
+    paths = {file.stem: decoder.decode(read_parameters(file).frames) for file in files}
+    return {name: [(word.name, word.end) for word in path.words] for name, path in paths.items()}
+
+
+def _align(system: str, files: list[Path]) -> Said:
+    compiler, texts, said = _compiler(system), _texts("train"), {}
+    for file in files:
+        graph = compiler.graph(word_sequence(["!ENTER", *texts[file.stem], "!ENTER"]))
+        path = Decoder(compiler.models, graph, beam=BEAM).decode(read_parameters(file).frames)
+        said[file.stem] = [(unit.name, unit.end) for unit in path.units]
+    return said

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import Row, best_seconds, data_folder, sgemm_flops
+from benchmarks.timing import Row, beside_sgemm, best_seconds, data_folder
 from hmmkit import Workers
 from hmmkit.decoding import Decoder
 from hmmkit.formats import read_mlf, read_mmf, read_parameters
@@ -32,16 +32,16 @@ def _utterances(folder: Path, script: str) -> list[Utterance]:
 
 
 def _decoding(models: ModelSet, files: list[np.ndarray]) -> Iterator[Row]:
-    exact, pruned = (Decoder(models, loop_graph(models), penalty=16, beam=beam) for beam in (np.inf, 30))
+    exact = Decoder(models, loop_graph(models), penalty=16)
     work = {
-        "Likelihoods, 384 x 16 x 39": lambda: [len(log_likelihoods(models.mixtures, frames)) for frames in files],
-        "Exact decoding": lambda: [exact.decode(frames).words for frames in files],
-        "Decoding with a beam of 30": lambda: [pruned.decode(frames).words for frames in files],
+        "Likelihoods, 384 x 16 x 39": lambda frames: log_likelihoods(models.mixtures, frames),
+        "Exact decoding": lambda frames: exact.decode(frames).words,
     }
-    before, times, after = sgemm_flops(), best_seconds(*work.values()), sgemm_flops()
-    limit = max(before, after) / (4 * models.mixtures.means.size)
-    yield Row("sgemm", f"{max(before, after) / 1e9:.0f} GFLOP/s, a limit of {limit:,.0f} frames/s")
-    for name, seconds in zip(work, times, strict=True):
+    # Each file has its own best time, so that a slow spell costs these no more than it costs the short sgemm call.
+    flops, times = beside_sgemm(*(partial(task, frames) for task in work.values() for frames in files))
+    limit = flops / (4 * models.mixtures.means.size)
+    yield Row("sgemm", f"{flops / 1e9:.0f} GFLOP/s, a limit of {limit:,.0f} frames/s")
+    for name, seconds in zip(work, np.reshape(times, (len(work), -1)).sum(axis=1), strict=True):
         rate = sum(map(len, files)) / seconds
         yield Row(name, f"{rate:,.0f} frames/s, {rate / limit:.0%} of the limit")
 

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.timing import Row, data_folder, sgemm_flops
+from benchmarks.timing import Row, beside_sgemm, data_folder
 from hmmkit.benchmarking import Contestant, Workload, sweep, token_passing
 from hmmkit.formats import read_mmf, read_parameters
 from hmmkit.graphs import loop_graph
@@ -18,6 +18,7 @@ PEERS: dict[str, tuple[Contestant, object]] = {
     "Kaldi": (peers.kaldi, shutil.which("gmm-decode-faster")),
     "HTK": (peers.hvite, shutil.which("HVite")),
     "hmmlearn": (peers.hmmlearn, find_spec("hmmlearn")),
+    "pomegranate": (peers.pomegranate, find_spec("pomegranate")),
     "scikit-learn with librosa": (peers.scikit_learn_and_librosa, find_spec("librosa")),
     "hmmkit HVite, as a process": (partial(peers.hvite, program=("hmmkit", "HVite")), shutil.which("hmmkit")),
 }
@@ -28,11 +29,8 @@ def run() -> Iterator[Row]:
     models, paths = read_mmf(folder / "models.mmf"), (folder / "short.scp").read_text().split()[:FILES]
     frames = {f"file{number}": read_parameters(folder / path).frames for number, path in enumerate(paths)}
     workload = Workload(models, loop_graph(models), frames)
-    [ours], limit = (
-        sweep(workload, [np.inf], {"hmmkit": token_passing}, 10),
-        sgemm_flops() / (4 * models.mixtures.means.size),
-    )
-    rate = ours.frames_per_second
+    flops, [seconds] = beside_sgemm(partial(token_passing(workload, np.inf), frames), repeats=10)
+    rate, limit = sum(map(len, frames.values())) / seconds, flops / (4 * models.mixtures.means.size)
     yield Row("Exact decoding: hmmkit", f"{rate:,.0f} frames/s, {rate / limit:.0%} of the sgemm limit")
     for name, (contestant, present) in PEERS.items():
         if not present:

@@ -106,28 +106,14 @@ def hvite(workload: Workload, beam: float, program: tuple[str, ...] = ("HVite",)
         write_parameters(folder / f"{name}.htk", frames, 0.01, workload.models.feature_kind)
 
     def decode(utterances: Mapping[str, Floats]) -> dict[str, Answer]:
-        options = [
-            "-s",
-            workload.lm_scale,
-            "-p",
-            workload.penalty,
-            *(["-t", beam] if utterances and beam < np.inf else []),
-        ]
-        files = (f"{name}.htk" for name in utterances or shortest)
+        options = f"-H models -w network -l * -i out -s {workload.lm_scale} -p {workload.penalty}"
+        options += f" -t {beam}" if utterances and beam < np.inf else ""
         _run(
             *program,
-            "-H",
-            "models",
-            "-w",
-            "network",
-            "-l",
-            "*",
-            "-i",
-            "out",
-            *options,
+            *options.split(),
             "dict",
             "list",
-            *files,
+            *(f"{name}.htk" for name in utterances or shortest),
             folder=scratch,
         )
         return {
@@ -148,6 +134,31 @@ def hmmlearn(workload: Workload, beam: float) -> Any:
     weights, model.means_, model.covars_ = map(np.array, parts)
     model.weights_, model.n_features = weights / weights.sum(axis=1, keepdims=True), mixtures.width
     return lambda utterances: {name: _answer(workload, model.predict(frames)) for name, frames in utterances.items()}
+
+
+def pomegranate(workload: Workload, beam: float) -> Any:
+    """Utterances of one length go as one batch, which is its fastest way."""
+    import torch
+    from pomegranate.distributions import Normal
+    from pomegranate.gmm import GeneralMixtureModel
+    from pomegranate.hmm import DenseHMM
+
+    torch.set_num_threads(1)
+    mixtures, (start, matrix), states = workload.models.mixtures, _dense_loop(workload), []
+    for weights, means, variances in map(mixtures.__getitem__, range(len(mixtures))):
+        normals = [Normal(*each, covariance_type="diag") for each in zip(means, variances, strict=True)]
+        states.append(GeneralMixtureModel(normals, priors=(weights / weights.sum()).astype("f")))
+    model = DenseHMM(states, matrix.astype("f"), start.astype("f"), np.ones(len(states), "f"), check_data=False)
+
+    def decode(utterances: Mapping[str, Floats]) -> dict[str, Answer]:
+        answers = dict[str, Answer]()
+        for length in set(map(len, utterances.values())):
+            batch = {name: frames for name, frames in utterances.items() if len(frames) == length}
+            paths = model.viterbi(torch.from_numpy(np.stack(list(batch.values())))).numpy()
+            answers |= {name: _answer(workload, path) for name, path in zip(batch, paths, strict=True)}
+        return answers
+
+    return decode
 
 
 def scikit_learn_and_librosa(workload: Workload, beam: float) -> Any:

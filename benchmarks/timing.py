@@ -28,12 +28,12 @@ def best_seconds(*calls: Callable[[], object], repeats: int = 5) -> list[float]:
     return best
 
 
-def sgemm_flops() -> float:
-    """What BLAS does in float32 on large square matrices: the practical limit of this core."""
+def beside_sgemm(*calls: Callable[[], object], repeats: int = 5) -> tuple[float, list[float]]:
+    """What BLAS does a second in float32, which is this core's practical limit, and the calls' best times."""
     size = 2048
     a, b, product = np.ones((3, size, size), np.float32)
-    [seconds] = best_seconds(lambda: np.matmul(a, b, out=product))
-    return 2 * size**3 / seconds
+    seconds, *times = best_seconds(lambda: np.matmul(a, b, out=product), *calls, repeats=repeats)
+    return 2 * size**3 / seconds, times
 
 
 def data_folder() -> Path:
