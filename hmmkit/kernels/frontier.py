@@ -143,6 +143,7 @@ def begin_frame(arcs: Arcs, frontier: Frontier) -> None:
 def pass_on(arcs: Arcs, frontier: Frontier, token: Any, floor: float, summing: bool) -> None:
     """Send a token along those of its arcs that leave it at or above `floor`."""
     score, target, weight, arc = token["score"], token["target"], token["weight"], np.uintp(token["first_arc"])
+    history = origin_of(token["record"], 0)
     while True:
         arrival = score + weight
         if arrival >= floor:
@@ -152,12 +153,12 @@ def pass_on(arcs: Arcs, frontier: Frontier, token: Any, floor: float, summing: b
                 rival["arrival"] = log_add(rival["arrival"], arrival)
             elif target < arcs.junctions:  # where many arcs meet, most lose
                 if arrival > rival["arrival"]:
-                    rival["arrival"], rival["origin"] = arrival, origin_of(token["record"], arc)
+                    rival["arrival"], rival["origin"] = arrival, history + np.int64(arc)
             else:
                 # A loser writes to the spare token, since the processor could not predict a branch here.
                 wins = arrival > rival["arrival"]
                 rival["arrival"] = max(rival["arrival"], arrival)
-                frontier.tokens[np.uintp(slot * wins)]["origin"] = origin_of(token["record"], arc)
+                frontier.tokens[np.uintp(slot * wins)]["origin"] = history + np.int64(arc)
         arc += np.uintp(1)
         if arc >= token["end_arc"]:
             return
@@ -196,15 +197,21 @@ def score_tokens(
 
     The first `survivors` tokens were there a frame ago, so within a block only the others need a look.
     """
-    if fresh or frame % BLOCK == 0:
-        load_block(packed, block, frames, frame - frame % BLOCK)
-        if selection is not None:
-            sketch_unlikely(selection, block)
-        survivors = 0
-    for slot in range(survivors + 1, frontier.status[0]["emitting"] + 1):
-        state = frontier.tokens[np.uintp(slot)]["state"]
-        if not block.ready[state]:
+    tokens, emitting = frontier.tokens, frontier.status[0]["emitting"]
+    if not fresh and frame % BLOCK:
+        for slot in range(survivors + 1, emitting + 1):
+            if not block.ready[tokens[np.uintp(slot)]["state"]]:
+                score_state(packed, block, tokens[np.uintp(slot)]["state"])
+        return
+    load_block(packed, block, frames, frame - frame % BLOCK)
+    if selection is not None:
+        sketch_unlikely(selection, block)
+    for slot in range(1, emitting + 1):
+        block.wanted[tokens[np.uintp(slot)]["state"]] = True
+    for state in range(len(block.ready)):  # in the order that they lie in memory
+        if block.wanted[state] and not block.ready[state]:
             score_state(packed, block, state)
+        block.wanted[state] = False
 
 
 @helper
@@ -217,10 +224,10 @@ def stay(token: Any) -> None:
 def emit(frontier: Frontier, block: Block, frame: int, staying: bool) -> None:
     """Add the frame's likelihoods. With `staying`, go on to the self-loops."""
     status, tokens, lane = frontier.status[0], frontier.tokens, np.uintp(frame % BLOCK)
-    best = LOWEST
+    best, scores = LOWEST, block.scores.flat  # the stride is then a constant
     for slot in range(1, status["emitting"] + 1):
         token = tokens[np.uintp(slot)]
-        token["score"] = token["arrival"] + block.scores[token["state"], lane]
+        token["score"] = token["arrival"] + scores[np.uintp(token["state"]) * np.uintp(BLOCK) + lane]
         best = max(best, token["score"])
         if staying:
             token["record"] = token["origin"] >> 32

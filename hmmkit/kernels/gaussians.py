@@ -12,9 +12,10 @@ import numpy as np
 from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.kernels.elementary import exp, log
 from hmmkit.kernels.jit import helper, kernel
-from hmmkit.kernels.simd import Vector, fma, lanes, load, maximum, splat, store
+from hmmkit.kernels.simd import Vector, fma, lanes, load, maximum, prefetch, splat, store
 
 BLOCK = 32  # frames; a whole number of vectors on every processor
+_AHEAD = 16  # components; a large model comes from memory, in an order that the processor does not foresee
 
 
 class Packed(NamedTuple):
@@ -33,6 +34,7 @@ class Block(NamedTuple):
     parts: Floats  # (most components in a state, BLOCK)
     scores: Floats  # (states, BLOCK)
     ready: Bools  # (states,): whose scores are known
+    wanted: Bools = np.zeros(0, bool)  # (states,): all false between uses; only a search needs it
 
 
 @helper
@@ -53,8 +55,8 @@ def load_block(packed: Packed, block: Block, frames: Floats, start: int) -> None
 
 @helper
 def _add_square(sums: Vector, x: Vector, terms: Floats, component: int, column: int) -> Vector:
-    row = np.uintp(component)
-    z = fma(x, terms[row, column, 0], terms[row, column, 1])
+    row, at = np.uintp(component), np.uintp(column)
+    z = fma(x, terms[row, at, 0], terms[row, at, 1])
     return fma(z, z, sums)
 
 
@@ -65,7 +67,9 @@ def score_gaussians(packed: Packed, tile: Floats, first: int, end: int, parts: F
     grouped = end - (end - first) % 4
     for component in range(first, grouped, 4):  # four at once fill the registers and hide their latency
         a = b = c = d = splat(tile, 0.0)
+        ahead = min(component + _AHEAD, len(terms) - 4) * 2 * len(tile)
         for column in range(len(tile)):
+            prefetch(terms, ahead + 8 * column)
             x = load(tile, column * BLOCK + lane)
             a = _add_square(a, x, terms, component, column)
             b = _add_square(b, x, terms, component + 1, column)
@@ -77,10 +81,13 @@ def score_gaussians(packed: Packed, tile: Floats, first: int, end: int, parts: F
         store(parts, at + 2 * BLOCK, constants[component + 2] - c)
         store(parts, at + 3 * BLOCK, constants[component + 3] - d)
     for component in range(grouped, end):
-        a = splat(tile, 0.0)
-        for column in range(len(tile)):
+        a = b = splat(tile, 0.0)  # for one alone, two columns at once hide the latency
+        for column in range(0, len(tile) - 1, 2):
             a = _add_square(a, load(tile, column * BLOCK + lane), terms, component, column)
-        store(parts, (component - first) * BLOCK + lane, constants[component] - a)
+            b = _add_square(b, load(tile, (column + 1) * BLOCK + lane), terms, component, column + 1)
+        if len(tile) % 2:
+            a = _add_square(a, load(tile, (len(tile) - 1) * BLOCK + lane), terms, component, len(tile) - 1)
+        store(parts, (component - first) * BLOCK + lane, constants[component] - (a + b))
 
 
 @helper
@@ -116,7 +123,9 @@ def mix_parts(parts: Floats, size: int, lane: int) -> tuple[Vector, Vector]:
 def score_state(packed: Packed, block: Block, state: int) -> None:
     for lane in range(0, BLOCK, lanes(block.tile)):
         best, total = score_components(packed, block, state, lane)
-        store(block.scores, np.intp(state) * BLOCK + lane, best + log(total))
+        if packed.offsets[state + 1] - packed.offsets[state] > 1:
+            best = best + log(total)
+        store(block.scores, np.intp(state) * BLOCK + lane, best)
     block.ready[state] = True
 
 

@@ -186,6 +186,18 @@ def store(array: Any, offset: Any, vector: Vector) -> None:
     array.reshape(-1)[offset + np.arange(len(vector))] = vector
 
 
+def _prefetch(call: _Call) -> Any:
+    address, hints = call.builder.bitcast(call.address(), cgutils.voidptr_t), [_INT32(0), _INT32(3), _INT32(1)]
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[_INT32] * 3])  # for reading, into every level, as data
+    call.builder.call(cgutils.get_or_insert_function(call.builder.module, kind, "llvm.prefetch.p0"), [address, *hints])
+    return call.context.get_dummy_value()
+
+
+@_compiled(_prefetch, lambda array, offset: types.none)
+def prefetch(array: Any, offset: Any) -> None:
+    """Start fetching an element into the cache."""
+
+
 def _load_some(call: _Call) -> Any:
     arguments = [call.address(), _INT32(1), call.first_lanes(), call.vector(3)]
     return call.intrinsic("masked.load", call.type, arguments, ".p0")

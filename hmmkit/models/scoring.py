@@ -87,4 +87,5 @@ def _derive(mixtures: Mixtures, centre: Floats | None = None) -> Packed:
 
 def _block(width: int, most_components: int, states: int, dtype: np.dtype[Any]) -> Block:
     rows = aligned_empty((width + most_components + states, BLOCK), dtype)
-    return Block(rows[:width], rows[width : len(rows) - states], rows[len(rows) - states :], np.zeros(states, bool))
+    tile, parts, scores = rows[:width], rows[width : len(rows) - states], rows[len(rows) - states :]
+    return Block(tile, parts, scores, np.zeros(states, bool), np.zeros(states, bool))

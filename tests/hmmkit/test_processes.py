@@ -21,7 +21,7 @@ WAIT = "Compiling kernels for this processor, which takes some seconds. "
 SCORE = """
 import sys, numpy as np
 from hmmkit.models import Mixtures, log_likelihoods
-normal = Mixtures.unshared([[1]], np.zeros((1, 1, 1), sys.argv[1]), [[[1]]])
+normal = Mixtures.unshared([[0.5, 0.5]], np.zeros((1, 2, 1), sys.argv[1]), [[[1], [1]]])
 print(f"{log_likelihoods(normal, [[2]]).item():.4f}")
 """
 
@@ -52,7 +52,7 @@ def test_it_runs_with_nowhere_to_write_and_notices_an_edited_helper(tmp_path):
     assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-2.9189\n"
     helpers = tmp_path / "hmmkit/kernels/elementary.py"
     helpers.write_text(helpers.read_text() + "\n\n@helper\ndef log(x):\n    return x\n")
-    assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-1.9189\n"
+    assert start(SCORE, "f", cwd=tmp_path, **nowhere).communicate()[0] == "-1.6121\n"  # 2 in place of log 2
 
 
 def decode(seed):

@@ -54,6 +54,7 @@ def test_operations_match_numpy(rng, dtype, run):
 
 def partial_operations(a, out):
     some, short = simd.load_some(a, 1, 3, -1.0), simd.load_some(a, 0, 9, simd.short_zeros((0.0, 0.0)))
+    simd.prefetch(a, 3)
     store(out[0], 0, simd.where_greater(some, 2.5, some, 9))
     simd.store_some(out[1], 1, 2, some)
     store(out[2], 0, short * simd.lane(short, 1))
