@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 FORMATS = ("HTK", "NOHEAD", "WAV", "WAVE", "NIST", "TIMIT", "AIFF", "SUNAU8", "FLAC")
 FULL_SCALE = 32768  # HTK keeps samples at the scale of int16
 
+_PIECE = 1 << 18  # samples scaled at a time, so that a long recording is not copied whole
+
 
 class Observations:
     """Loads files under one configuration. Threads can share one.
@@ -136,7 +138,7 @@ class Observations:
         samples = waveform.frames[:, 0]
         if dither := abs(self.config.number("ADDDITHER", 0.0)):
             samples = samples + np.random.default_rng(0).uniform(-dither, dither, len(samples)).astype(np.float32)
-        frames = front_end.compute(samples / FULL_SCALE)
+        frames = front_end.join(samples[at : at + _PIECE] / FULL_SCALE for at in range(0, len(samples), _PIECE))
         if not len(frames):
             raise HmmkitError(f"its {len(waveform.frames)} samples are fewer than one window")
         return Parameters(frames, front_end.settings.hop, front_end.settings.htk_kind)
