@@ -1,4 +1,4 @@
-"""Reading and writing HTK's files, at the sizes that the music tagger meets."""
+"""Reading and writing files, at the sizes that the music tagger and a large vocabulary meet."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks.timing import Row, best_seconds
 from hmmkit import formats
+from hmmkit.language import Lexicon, Pronunciation, estimate_ngram, ngram_network, trimmed
 from hmmkit.models import Mixtures, ModelSet, left_to_right
 
 
@@ -28,6 +29,16 @@ def run() -> Iterator[Row]:
         for count in (1000, 25_000):
             write = partial(formats.write_mlf, path, _transcripts(rng, count, 250_000 // count))
             yield _row(f"MLF, 250,000 timed labels in {count:,} entries", path, write, formats.read_mlf)
+        words = [f"W{number}" for number in range(130_000)]
+        spellings = rng.choice([f"p{number}" for number in range(40)], (len(words), 7)).tolist()
+        lexicon = Lexicon(map(Pronunciation, words, map(tuple, spellings)))
+        yield _row("Lexicon, 130,000 words", path, partial(formats.write_lexicon, path, lexicon), formats.read_lexicon)
+        sentences = np.take(words, (20_000 ** rng.random((20_000, 15))).astype(int)).tolist()
+        ngram = estimate_ngram(sentences, order=3)
+        yield _row(f"ARPA, {len(ngram):,} n-grams", path, partial(formats.write_arpa, path, ngram), formats.read_arpa)
+        network = trimmed(ngram_network(estimate_ngram(sentences, order=2)))
+        write = partial(formats.write_slf, path, network)
+        yield _row(f"SLF, {len(network.words):,} links", path, write, formats.read_slf)
 
 
 def _row(work: str, path: Path, write: Callable[[], None], read: Callable[[Path], object], repeats: int = 3) -> Row:

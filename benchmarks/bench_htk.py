@@ -50,10 +50,8 @@ def _models(folder: Path) -> list[Any]:
 
 
 def _labels(folder: Path) -> list[Any]:
-    """HTK's exact ties may fall either way, so this is how often each label occurs."""
-    found = [label.name for labels in formats.read_mlf(folder / "mlf").values() for label in labels]
-    names, counts = np.unique(found, return_counts=True)
-    return [names.tolist(), counts]
+    files = sorted(formats.read_mlf(folder / "mlf").items())
+    return [np.array([" ".join(label.name for label in labels) for _, labels in files], object)]
 
 
 def _network(folder: Path) -> list[Any]:
@@ -88,7 +86,7 @@ CASES: list[tuple[str, str, Check]] = [
     ("one phone, 1 Gaussian", f"HInit {_ONE} -l iy -S train.scp proto", _models),
     ("ten times the data", f"HInit {_ONE} -l iy -S tenfold.scp proto", _models),
     ("one phone, 3 Gaussians", f"HRest {_ONE} -l iy -S train.scp -H iy iy", _models),
-    ("ten times the data", f"HRest {_ONE} -l iy -S tenfold.scp -H iy iy", _models),
+    ("ten times the data, 8 passes", f"HRest {_ONE} -i 8 -l iy -S tenfold.scp -H iy iy", _models),
     ("24 files", f"{_TRAIN} -I mono.mlf -S few.scp -H mono1.mmf mono.list", _models),
     ("AN4, 1 Gaussian", f"{_TRAIN} -I mono.mlf -S train.scp -H mono1.mmf mono.list", _models),
     ("AN4, 3 Gaussians", f"{_TRAIN} -I mono.mlf -S train.scp -H mono3.mmf mono.list", _models),
@@ -143,17 +141,17 @@ def prepare(ours: Path) -> None:
 
 
 def compare(kits: list[Path], work: str, line: str, check: Check) -> Row:
-    """The kits take turns, up to three times in two seconds, and each has its best time."""
+    """The kits take turns. Each has its best of three runs, or of as many as start within a second and a half."""
     name, *words = line.split()
-    best, outputs, start = [np.inf] * len(kits), [], time.perf_counter()
+    times, outputs = [list[float]() for _ in kits], []
     for turn in range(3):
-        for index, kit in enumerate(kits):
-            shutil.rmtree(out := Path("out"), ignore_errors=True)
-            out.mkdir()
-            best[index] = min(best[index], measure(kit / name, *words, log=out / "printed")[0])
-            outputs += [] if turn else [check(out)]
-        if time.perf_counter() > start + 2:
-            break
+        for kit, taken in zip(kits, times, strict=True):
+            if sum(taken) < 1.5:
+                shutil.rmtree(out := Path("out"), ignore_errors=True)
+                out.mkdir()
+                taken.append(measure(kit / name, *words, log=out / "printed")[0])
+                outputs += [] if turn else [check(out)]
+    best = list(map(min, times))
     result = f"{best[0]:.3f} s"
     if len(kits) > 1:
         agree = len(outputs[0]) == len(outputs[1]) and all(map(_agree, *outputs))
@@ -162,10 +160,14 @@ def compare(kits: list[Path], work: str, line: str, check: Check) -> Row:
 
 
 def _agree(ours: Any, theirs: Any) -> bool:
-    """Numbers within 1% as a whole, since the two kits' beams lose different paths; all else exactly."""
-    if isinstance(ours, np.ndarray):
-        return ours.shape == theirs.shape and bool(np.linalg.norm(ours - theirs) <= 0.01 * np.linalg.norm(theirs))
-    return bool(ours == theirs)
+    """Arrays within 1% as a whole, since the two kits' beams lose different paths; all else exactly."""
+    if not isinstance(ours, np.ndarray):
+        return bool(ours == theirs)
+    if ours.shape != theirs.shape or not ours.size:
+        return False
+    if ours.dtype == object:
+        return bool(np.mean(ours != theirs) <= 0.01)
+    return bool(np.linalg.norm(ours - theirs) <= 0.01 * np.linalg.norm(theirs))
 
 
 def _htk() -> list[Path]:
