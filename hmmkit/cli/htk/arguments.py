@@ -110,9 +110,8 @@ def parse(tool: Tool, words: Sequence[str]) -> Call | None:
     if "-V" in call:
         from importlib.metadata import packages_distributions, version
 
-        print(
-            f"{tool.name} of hmmkit {version('hmmkit') if 'hmmkit' in packages_distributions() else ''}, as HTK 3.4.1"
-        )
+        release = f" {version('hmmkit')}" if "hmmkit" in packages_distributions() else ""
+        print(f"{tool.name} of hmmkit{release}, as HTK 3.4.1")
     with numbered(tool.number):
         files = [*filter(None, [os.environ.get("HCONFIG")]), *call.all("-C")]
         call.config = load_configuration(tool.name, files, show="-D" in call)
