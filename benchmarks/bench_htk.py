@@ -4,7 +4,6 @@
 """
 
 import os
-import re
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -15,13 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.bench_classic import ABSENT, RECIPE, run_classic, toolkits
 from benchmarks.bench_commands import measure
 from benchmarks.htk_inputs import write_inputs
 from benchmarks.timing import Row, data_folder
 from hmmkit import formats
-from hmmkit.cli.htk.dispatch import TOOLS, link_tools
+from hmmkit.cli.htk.dispatch import TOOLS
 
-RECIPE = Path(__file__).resolve().parents[1] / "recipes/an4"
 Check = Callable[[Path], Sequence[Any]]  # from a folder of outputs, the text and the numbers that must agree
 
 
@@ -118,23 +117,20 @@ CASES: list[tuple[str, str, Check]] = [
 
 
 def run(tools: Sequence[str] = TOOLS) -> Iterator[Row]:
-    with TemporaryDirectory() as folder, chdir(folder):
-        link_tools(ours := Path(folder, "bin"))
-        kits = [ours, *_htk()]
-        if len(kits) == 1:
-            yield Row("HTK", "absent: its programs are not on PATH")
-        for kit, name in zip(kits if tools == TOOLS else [ours], ("hmmkit", "HTK"), strict=False):
-            yield _classic(kit, name)
-        with chdir("hmmkit"):
-            prepare(ours)
+    music = data_folder() / "htk-workload"
+    with TemporaryDirectory() as folder:
+        kits = toolkits(Path(folder))
+        run_classic(kits[0], exp := Path(folder, "exp"))
+        with chdir(exp):
+            prepare(kits[0], music)
             with _one_core():
                 rows = [compare(kits, *case) for case in CASES if case[1].split()[0] in tools]
-    yield from rows
+    yield from rows if kits[1:] else [*rows, ABSENT]
 
 
-def prepare(ours: Path) -> None:
+def prepare(ours: Path, music: Path) -> None:
     """Add the other inputs to the classic script's folder."""
-    write_inputs(data_folder() / "htk-workload")
+    write_inputs(music)
     measure(ours / "HLStats", *["-b", "big.arpa", "-o", "big.list", "big_lab.mlf"])
     measure(ours / "HVite", *f"{_ALIGN} -o SW -y lab -l * -i timed.mlf -H mono3.mmf dict mono.list".split())
 
@@ -167,21 +163,6 @@ def _agree(ours: Any, theirs: Any) -> bool:
     if ours.dtype == object:
         return bool(np.mean(ours != theirs) <= 0.01)
     return bool(np.linalg.norm(ours - theirs) <= 0.01 * np.linalg.norm(theirs))
-
-
-def _htk() -> list[Path]:
-    """The folder of HTK's programs. Our own launchers, which are scripts, may be on PATH as well."""
-    found = filter(None, (shutil.which("HERest", path=folder) for folder in os.get_exec_path()))
-    return [Path(path).parent for path in found if not Path(path).read_bytes().startswith(b"#!")][:1]
-
-
-def _classic(kit: Path, name: str) -> Row:
-    script = RECIPE / "classic.sh", "--corpus", data_folder() / "speech/an4", "--tools", kit, "--exp", name
-    measure(*script, "--stop-stage", 1)
-    seconds, _ = measure(*script, "--stage", 2)
-    reports = "".join(Path(name, system, "results").read_text() for system in ("mono8", "tied8"))
-    errors = " and ".join(f"{100 - float(found):.2f}%" for found in re.findall(r"Acc=([\d.]+)", reports))
-    return Row(f"The classic AN4 script under {name}, all cores", f"{seconds:.0f} s, {errors} word errors")
 
 
 @contextmanager
