@@ -2,6 +2,7 @@
 
 import os
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -26,17 +27,26 @@ TOOL = Tool(
     refused={f"-{letter}": "copying or cutting by labels" for letter in "ailmnxGILPX"},
 )
 
+_LONG_BYTES = 500_000
+
 
 def run(call: Call) -> None:
     observations, copies = Observations(call.config, call.get("-F")), _copies(call)
     sources = {os.path.normpath(Source.parse(word).path) for words, _ in copies for word in words}
     in_order = any(os.path.normpath(target) in sources for _, target in copies)
-    results = Workers(1 if in_order else None).map(partial(_joined, call, observations), [words for words, _ in copies])
+    workers = Workers(None if not in_order and (observations.filter or _are_long(sources)) else 1)
+    results = workers.map(partial(_joined, call, observations), [words for words, _ in copies])
     for (words, target), data in zip(copies, results, strict=True):
         with numbered(1014):
             observations.save(target, data, call.get("-O"))
         if call.trace & 1:
             print(" + ".join(words), "->", target, "")
+
+
+def _are_long(paths: set[str]) -> bool:
+    """Threads only get in each other's way on short files, whose time goes to Python."""
+    sizes = [Path(path).stat().st_size for path in sorted(paths)[:: len(paths) // 20 + 1] if Path(path).is_file()]
+    return sum(sizes) > _LONG_BYTES * len(sizes)
 
 
 def _copies(call: Call) -> list[tuple[list[str], str]]:
