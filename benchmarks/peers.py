@@ -25,7 +25,9 @@ def _run(*command: object, folder: Any) -> None:
 
 def kaldi(workload: Workload, beam: float) -> Any:
     """gmm-decode-faster, with the model and the graph exported as text and then compiled."""
-    scratch, vocabulary = TemporaryDirectory(), workload.graph.network.vocabulary
+    scratch, network = TemporaryDirectory(), workload.graph.network
+    entries = map(network.pronunciation, range(len(network.vocabulary)))
+    printed = {str(at + 1): entry.word if entry.output is None else entry.output for at, entry in enumerate(entries)}
     folder, run = Path(scratch.name), partial(_run, folder=scratch)
     (folder / "model.txt").write_text(_kaldi_model(workload.models.mixtures))
     (folder / "graph.txt").write_text(_kaldi_graph(workload))
@@ -42,7 +44,7 @@ def kaldi(workload: Workload, beam: float) -> Any:
         lines = subprocess.run(
             command, cwd=scratch.name, input=script, capture_output=True, text=True
         ).stdout.splitlines()
-        return {name: Answer([vocabulary[int(word) - 1] for word in words]) for name, *words in map(str.split, lines)}
+        return {name: Answer([*filter(None, map(printed.get, words))]) for name, *words in map(str.split, lines)}
 
     return decode
 
