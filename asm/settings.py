@@ -42,11 +42,12 @@ class UnitSettings:
     passes: int = 2  # of Baum-Welch: in each round, and for each doubling of the Gaussians in the bootstrap
     training_beam: float = 250.0
     decoding_beam: float = float("inf")
+    selection: float = float("inf")  # the margin of Gaussian selection in decoding
     insertion_penalty: float = 0.0  # added to the log score for each unit
 
     def __post_init__(self) -> None:
         require_range(self, "count", "states", "gaussians", "rounds", "passes", low=1, high=1024)
-        require_range(self, "frames_per_gaussian", "training_beam", "decoding_beam", low=0, above=True)
+        require_range(self, "frames_per_gaussian", "training_beam", "decoding_beam", "selection", low=0, above=True)
         require_range(self, "variance_floor", low=0, high=1, above=True)
         require_range(self, "insertion_penalty", low=-1e6, high=1e6)
 

@@ -20,7 +20,7 @@ from hmmkit.graphs import loop_graph
 from hmmkit.models import ModelSet
 
 WORKLOAD_FEATURES = FeatureSettings.htk(22050, window=0.025, filters=26, c0=True, deltas=2)  # as in its mfcc.cfg
-MODES = [(np.inf, None), (np.inf, 10.0), (np.inf, 8.0), (np.inf, 6.0), (30.0, None), (25.0, None)]
+MODES = [(np.inf, np.inf), (np.inf, 10.0), (np.inf, 8.0), (np.inf, 6.0), (30.0, np.inf), (25.0, np.inf)]
 
 
 def run() -> Iterator[Row]:
@@ -44,6 +44,6 @@ def _modes(title: str, models: ModelSet, features: FeatureSettings, clips: list[
     for (beam, margin), seconds in zip(MODES, times, strict=True):
         [row] = sweep(workload, [beam], {"hmmkit": partial(token_passing, selection=margin)}, repeats=1)
         yield Row(
-            f"{title}, {len(clips)} clips, " + (f"selection {margin:g}" if margin else f"beam {beam:g}"),
+            f"{title}, {len(clips)} clips, " + (f"selection {margin:g}" if margin < np.inf else f"beam {beam:g}"),
             f"{times[0] / seconds:.2f} x exact, {row.changed_frames:.3%} of frames changed, {row.failed} clips failed",
         )

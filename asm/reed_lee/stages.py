@@ -49,8 +49,8 @@ class TokenizerStages:
         settings = self._settings
         frames = self._exp.features_version, settings.features
         cutting = frames, settings.segments, settings.seed
-        training = frames, replace(settings.units, rounds=1, decoding_beam=1, insertion_penalty=0)
-        decoding = frames, settings.units.decoding_beam, settings.units.insertion_penalty
+        training = frames, replace(settings.units, rounds=1, decoding_beam=1, selection=1, insertion_penalty=0)
+        decoding = frames, settings.units.decoding_beam, settings.units.selection, settings.units.insertion_penalty
         steps = [
             Step("segment", [], cutting, [SEGMENTS], self._segment),
             Step("quantise", [SEGMENTS], (cutting, settings.units.count), [mlf(0)], self._quantise),

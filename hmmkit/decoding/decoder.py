@@ -57,7 +57,7 @@ class Decoder:
         max_active: int | None = None,
         lattice_beam: float | None = None,
         allow_partial: bool = False,
-        selection: float | None = None,
+        selection: float = np.inf,
     ) -> None:
         limits = {
             "word_beam": word_beam,
@@ -74,8 +74,7 @@ class Decoder:
         self.lm_scale, self.penalty, self.detail = lm_scale, penalty, detail
         self.word_beam, self.max_active, self.allow_partial = word_beam, max_active, allow_partial
         self.lattice_beam = None if lattice_beam is None else min(float(lattice_beam), -LOWEST)
-        self.selection = selection
-        self.sketches = None if selection is None else pack_sketches(models.mixtures)
+        self.selection = float(selection)
         self.arcs = graph.weighted(models, lm_scale, penalty)
         network = graph.network
         matters = (network.words != NONE) | network.word_ends | (network.weights != 0)
@@ -169,8 +168,8 @@ class Search:
         self._refuse_if_finished()
         self._last_scorer, decoder, frame = scorer, self._decoder, 0
         selection = None
-        if decoder.sketches and decoder.selection and len(scorer.packed.constants):
-            selection = Selection(decoder.sketches, float(decoder.selection), np.empty_like(scorer.block.scores))
+        if decoder.selection < np.inf and len(scorer.packed.constants):
+            selection = Selection(pack_sketches(self._mixtures), decoder.selection, np.empty_like(scorer.block.scores))
         while True:
             search = decoder.arcs, self._frontier, self._traceback, self._pruning, decoder.lattice_beam, selection
             frame = kernels.advance(*search, *scorer, frame, closing)

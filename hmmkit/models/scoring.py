@@ -13,6 +13,7 @@ from hmmkit.kernels.simd import aligned_empty
 from hmmkit.models.mixtures import Mixtures
 
 _packed: WeakKeyDictionary[Mixtures, Packed] = WeakKeyDictionary()
+_sketches: WeakKeyDictionary[Mixtures, Packed] = WeakKeyDictionary()
 
 
 class Scorer(NamedTuple):
@@ -62,13 +63,18 @@ def pack(mixtures: Mixtures) -> Packed:
 
 
 def pack_sketches(mixtures: Mixtures) -> Packed:
-    """For each state, the one Gaussian with its mixture's mean and variance."""
+    """Likewise, for each state the one Gaussian with its mixture's mean and variance."""
+    if (packed := _sketches.get(mixtures)) is None:
+        packed = _sketches[mixtures] = _derive(_merged(mixtures), pack(mixtures).centre)
+    return packed
+
+
+def _merged(mixtures: Mixtures) -> Mixtures:
     means, variances = mixtures.parameters(mixtures.gaussian_of)
     weights, starts = mixtures.weights[:, None], mixtures.offsets[:-1]
     centres = np.add.reduceat(weights * means, starts)
     spreads = np.add.reduceat(weights * (variances + (means - centres[mixtures.state_of]) ** 2), starts)
-    sketches = Mixtures.unshared(np.ones((len(starts), 1)), centres[:, None], spreads[:, None])
-    return _derive(sketches.astype(mixtures.dtype), pack(mixtures).centre)
+    return Mixtures.unshared(np.ones((len(starts), 1)), centres[:, None].astype(mixtures.dtype), spreads[:, None])
 
 
 def _derive(mixtures: Mixtures, centre: Floats | None = None) -> Packed:

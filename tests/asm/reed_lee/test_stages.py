@@ -59,3 +59,11 @@ def test_the_users_own_file_is_not_overwritten(train, tmp_path):
     (tmp_path / "songs.tsv").write_text("mine")
     assert "not written by an earlier run" in train(tmp_path / "model", "--exp", tmp_path).stderr
     assert (tmp_path / "songs.tsv").read_text() == "mine"
+
+
+def test_selection_changes_the_decoding_and_not_the_models_before_it(train, corpus, exp, tmp_path):
+    exact = (exp / "round1.mlf").read_text()
+    settings = (corpus / "small.toml").read_text().replace("[units]", "[units]\nselection = 0.01")
+    (tmp_path / "other.toml").write_text(settings)
+    assert redone(train(tmp_path / "again", "--exp", exp, "--config", tmp_path / "other.toml"))[0] == "decode 1"
+    assert (exp / "round1.mlf").read_text() != exact
