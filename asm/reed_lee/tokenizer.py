@@ -19,7 +19,12 @@ class Tokenizer:
     def __init__(self, models: ModelSet, settings: Settings) -> None:
         units, self._models, self._period = settings.units, models, settings.features.frame_period
         self._decoder = Decoder(
-            models, loop_graph(models), beam=units.decoding_beam, selection=units.selection, penalty=units.insertion_penalty, detail="words"
+            models,
+            loop_graph(models),
+            beam=units.decoding_beam,
+            selection=units.selection,
+            penalty=units.insertion_penalty,
+            detail="words",
         )
         self._identity = hashlib.sha256(models.mixtures.means.data).hexdigest(), units
 
