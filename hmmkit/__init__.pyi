@@ -14,3 +14,5 @@ from .jobs import Outcome as Outcome
 from .jobs import Workers as Workers
 from .segmentation import Segmentation as Segmentation
 from .segmentation import segment as segment
+from .unit_names import phone_of as phone_of
+from .unit_names import unit_name as unit_name

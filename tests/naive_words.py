@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmkit.graphs import unit_name
 from hmmkit.language import Lexicon, Pronunciation, WordNetwork
 from hmmkit.models import ModelSet, left_to_right
+from hmmkit.unit_names import unit_name
 from tests import naive
 
 

@@ -1,5 +1,10 @@
 from .decoder import Decoder as Decoder
 from .decoder import Search as Search
+from .edit_distance import EDIT_COSTS as EDIT_COSTS
+from .edit_distance import HTK_COSTS as HTK_COSTS
+from .edit_distance import NIST_COSTS as NIST_COSTS
+from .edit_distance import Costs as Costs
+from .edit_distance import align_words as align_words
 from .labelling import LabelStyle as LabelStyle
 from .labelling import language_scores as language_scores
 from .labelling import path_labels as path_labels
@@ -7,13 +12,8 @@ from .lattice import Hypothesis as Hypothesis
 from .lattice import Lattice as Lattice
 from .path import BestPath as BestPath
 from .path import Spoken as Spoken
-from .scoring import EDIT_COSTS as EDIT_COSTS
-from .scoring import HTK_COSTS as HTK_COSTS
-from .scoring import NIST_COSTS as NIST_COSTS
-from .scoring import Costs as Costs
 from .scoring import ErrorCounts as ErrorCounts
 from .scoring import WordErrors as WordErrors
-from .scoring import align_words as align_words
 from .scoring import word_errors as word_errors
 from .sentences import best_sentences as best_sentences
 from .span import Span as Span

@@ -11,7 +11,7 @@ from hmmkit.decoding.path import BestPath
 from hmmkit.decoding.span import Span
 from hmmkit.formats.label_editing import with_score_columns
 from hmmkit.formats.labels import Label
-from hmmkit.language.editing import base_phone
+from hmmkit.unit_names import phone_of
 
 _Row = tuple[Span, tuple[tuple[str, float | None], ...]]
 
@@ -35,7 +35,7 @@ def path_labels(path: BestPath, period: float, style: LabelStyle, pronunciation_
     if style.units or style.states:
         rows = list(_rows(path, style, pronunciation_scale))
     else:
-        rows = [(word if style.contexts else word._replace(name=base_phone(word.name)), ()) for word in path.words]
+        rows = [(word if style.contexts else word._replace(name=phone_of(word.name)), ()) for word in path.words]
     labels = []
     for span, more in rows:
         inset = 0.5 if style.centred and span.end > span.start else 0.0
@@ -63,7 +63,7 @@ def _rows(path: BestPath, style: LabelStyle, pronunciation_scale: float) -> Iter
         rows = list[_Row]()
         for unit in islice(units, len(word.pronunciation.phones)):
             name = models.physical_names[models.names[unit.name]]
-            name = name if style.contexts else base_phone(name)
+            name = name if style.contexts else phone_of(name)
             if not style.states:
                 rows.append((Span(name, *unit[1:]), ()))
                 continue

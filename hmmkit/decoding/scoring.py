@@ -8,23 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from hmmkit.decoding.edit_distance import EDIT_COSTS, Costs, Pair, align_all
 from hmmkit.errors import HmmkitError
-
-MAX_CELLS = 2_000_000_000  # reference words times recognised words, in one utterance; each takes a byte
-
-Pair = tuple[str | None, str | None]  # what was said and what was recognised; None for an insertion or deletion
-
-
-class Costs(NamedTuple):
-    """Working back from the end, ties go to a pair of words and then to a deletion, or with `deletions_first` to it."""
-
-    substitution: int = 1
-    insertion: int = 1
-    deletion: int = 1
-    deletions_first: bool = False
-
-
-EDIT_COSTS, HTK_COSTS, NIST_COSTS = Costs(), Costs(10, 7, 7), Costs(4, 3, 3, deletions_first=True)
 
 
 class ErrorCounts(NamedTuple):
@@ -118,37 +103,7 @@ def word_errors(
     >>> word_errors({"a": ["GO", "LEFT"], "b": ["STOP"]}, {"a": ["NO", "LEFT"]}).total
     ErrorCounts(hits=1, substitutions=1, deletions=1, insertions=0)
     """
-    alignments = {name: align_words(words, hypotheses.get(name, ()), costs) for name, words in references.items()}
+    sentences = [(words, hypotheses.get(name, ())) for name, words in references.items()]
+    alignments = dict(zip(references, align_all(sentences, costs), strict=True))
     missing = [name for name in references if name not in hypotheses]
     return WordErrors(alignments, speakers or {}, missing, [name for name in hypotheses if name not in references])
-
-
-def align_words(reference: Sequence[str], hypothesis: Sequence[str], costs: Costs = EDIT_COSTS) -> list[Pair]:
-    """The alignment of least cost."""
-    if isinstance(reference, str) or isinstance(hypothesis, str):
-        raise HmmkitError("a transcript must be a list of words, not a string; split it")
-    if not all(isinstance(cost, int) and 0 < cost <= 1000 for cost in costs[:3]):
-        raise HmmkitError(f"the costs are {costs[:3]}, but must be whole numbers from 1 to 1000")
-    if list(reference) == list(hypothesis):
-        return list(zip(reference, hypothesis, strict=True))
-    if len(reference) * len(hypothesis) > MAX_CELLS:
-        raise HmmkitError(f"{len(reference):,} words are too many to align with {len(hypothesis):,}; cut them up")
-    numbers = dict[str, int]()
-    heard = np.array([numbers.setdefault(word, len(numbers)) for word in hypothesis], np.int32)
-    # Each cost is kept less that of inserting every word so far, so a run of insertions is a running minimum.
-    row, moves = np.zeros(len(heard) + 1, np.int32), np.empty((len(reference), len(heard)), np.uint8)
-    substitution, insertion, deletion = np.array(costs[:3], np.int32)
-    for word, move in zip(reference, moves, strict=True):
-        paired = row[:-1] + ((heard != numbers.get(word, -1)) * substitution - insertion)
-        row += deletion
-        deleted = row[1:].copy()
-        np.minimum(deleted, paired, out=row[1:])
-        np.minimum.accumulate(row, out=row)
-        np.add((paired == row[1:]).view(np.uint8), (deleted == row[1:]).view(np.uint8) << 1, out=move)
-    steps = 1, 0, 2, 2 * costs.deletions_first  # by which of a pair and a deletion are best: insert, pair, delete
-    pairs, said, recognised = list[Pair](), len(reference), len(hypothesis)
-    while said or recognised:
-        step = steps[moves[said - 1, recognised - 1]] if said and recognised else 2 if said else 1
-        said, recognised = said - int(step != 1), recognised - int(step != 2)
-        pairs.append((reference[said] if step != 1 else None, hypothesis[recognised] if step != 2 else None))
-    return pairs[::-1]

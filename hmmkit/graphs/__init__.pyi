@@ -1,7 +1,6 @@
 from .compile import compile_network as compile_network
 from .contexts import Context as Context
 from .contexts import covers as covers
-from .contexts import unit_name as unit_name
 from .graph import Graph as Graph
 from .network import Network as Network
 from .simple import loop_graph as loop_graph

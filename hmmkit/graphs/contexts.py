@@ -8,20 +8,12 @@ import numpy as np
 
 from hmmkit.errors import HmmkitError
 from hmmkit.models.model_set import ModelSet
+from hmmkit.unit_names import unit_name
 
 Context = Literal["none", "word-internal", "cross-word"]
 
 MAX_PHONES = 400  # with cross-word context, which needs a table of their cube
 _NAME = re.compile(r"(?:([^-+]+)-)?([^-+]+)(?:\+([^-+]+))?")
-
-
-def unit_name(left: str, phone: str, right: str) -> str:
-    """HTK's name for a phone between two others, either of which may be "".
-
-    >>> unit_name("k", "ae", "t"), unit_name("", "k", "ae")
-    ('k-ae+t', 'k+ae')
-    """
-    return (left and f"{left}-") + phone + (right and f"+{right}")
 
 
 class Inventory:

@@ -3,7 +3,6 @@ from .bigrams import BigramMatrix as BigramMatrix
 from .bigrams import count_bigrams as count_bigrams
 from .editing import DICTIONARY_EDITS as DICTIONARY_EDITS
 from .editing import Edit as Edit
-from .editing import base_phone as base_phone
 from .editing import edit_lexicon as edit_lexicon
 from .editing import merge_lexicons as merge_lexicons
 from .estimation import estimate_ngram as estimate_ngram

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from hmmkit.errors import HmmkitError
 from hmmkit.language.lexicon import Lexicon, Pronunciation, pronunciation_of_fields
+from hmmkit.unit_names import unit_name
 
 # The fewest and the most arguments of each command. None marks one of HTK's that is left out.
 Arities = Mapping[str, tuple[int, int | None] | None]
@@ -35,16 +36,6 @@ class Edit(NamedTuple):
     place: str = ""
 
 
-def base_phone(name: str) -> str:
-    """A unit's name without its contexts.
-
-    >>> base_phone("k-ae+t")
-    'ae'
-    """
-    rest = name.split("-", 1)[-1]
-    return rest.rsplit("+", 1)[0] or name
-
-
 def in_context(edit: Edit, names: Sequence[str], boundaries: Container[str], passed: Container[str] = ()) -> list[str]:
     """The names with their left (LC), right (RC) or both (TC) neighbours. The arguments stand beyond the ends.
 
@@ -55,7 +46,7 @@ def in_context(edit: Edit, names: Sequence[str], boundaries: Container[str], pas
     lefts = nothing if edit.command == "RC" else _previous(names, first, boundaries, passed)
     rights = nothing if edit.command == "LC" else _previous(names[::-1], last, boundaries, passed)[::-1]
     return [
-        name if name in boundaries else f"{left}{left and '-'}{name}{right and '+'}{right}"
+        name if name in boundaries else unit_name(left, name, right)
         for left, name, right in zip(lefts, names, rights, strict=True)
     ]
 

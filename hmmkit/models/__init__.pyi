@@ -12,6 +12,5 @@ from .trees import Question as Question
 from .trees import Tree as Tree
 from .trees import clone as clone
 from .trees import compact as compact
-from .trees import phone_of as phone_of
 from .trees import synthesise as synthesise
 from .tying import tie as tie

@@ -14,6 +14,7 @@ from hmmkit.arrays import offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.tying import without_unused
+from hmmkit.unit_names import phone_of
 
 _WILDCARDS = re.compile(r"[*?]")
 
@@ -81,15 +82,6 @@ class Tree:
             question, no, yes = self.branches[step]
             step = yes if question.holds(unit) else no
         return step
-
-
-def phone_of(unit: str) -> str:
-    """A unit's name without its contexts.
-
-    >>> phone_of("n-ow+z"), phone_of("ow+z"), phone_of("sil")
-    ('ow', 'ow', 'sil')
-    """
-    return unit.rpartition("-")[2].partition("+")[0] or unit
 
 
 def clone(models: ModelSet, units: Iterable[str]) -> ModelSet:

@@ -17,7 +17,7 @@ from hmmkit.graphs.simple import transcript_graph
 from hmmkit.graphs.words import WordCompiler
 from hmmkit.jobs import Outcome, Workers, attempt
 from hmmkit.language.networks import word_sequence
-from hmmkit.models import Mixtures, ModelSet, Question, clone, compact, left_to_right, phone_of, split, tie
+from hmmkit.models import Mixtures, ModelSet, Question, clone, compact, left_to_right, split, tie
 from hmmkit.speech.frames import Frames, spread_out
 from hmmkit.speech.settings import Settings
 from hmmkit.speech.spelling import PAUSE, SILENCE, Speller
@@ -28,6 +28,7 @@ from hmmkit.training.statistics import Moments
 from hmmkit.training.transforms import RowSums, estimate_cmllr, mllt_sums
 from hmmkit.training.trees import Root, Tying, cluster_questions, tie_by_trees
 from hmmkit.training.update import Updater
+from hmmkit.unit_names import phone_of
 
 log = logging.getLogger(__name__)
 

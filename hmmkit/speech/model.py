@@ -10,12 +10,13 @@ from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath
 from hmmkit.formats.lexicons import read_lexicon
 from hmmkit.language import Lexicon, NGram, Pronunciation
-from hmmkit.models import Branch, ModelSet, Question, Tree, models_from, phone_of
+from hmmkit.models import Branch, ModelSet, Question, Tree, models_from
 from hmmkit.settings import with_changes
 from hmmkit.speech import checks
 from hmmkit.speech.frames import Spread
 from hmmkit.speech.settings import Settings
 from hmmkit.speech.spelling import Speller, with_our_silences
+from hmmkit.unit_names import phone_of
 
 _KIND, _VERSION = "speech model", 1
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 
 from hmmkit.errors import HmmkitError, closest
-from hmmkit.graphs.contexts import Context, unit_name
+from hmmkit.graphs.contexts import Context
 from hmmkit.graphs.words import WordCompiler
 from hmmkit.language.lexicon import Lexicon, Pronunciation
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.trees import Tree, synthesise
+from hmmkit.unit_names import unit_name
 
 SILENCE, PAUSE = "sil", "sp"
 

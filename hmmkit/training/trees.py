@@ -14,8 +14,9 @@ from hmmkit.arrays import Bools, Floats, Ints, offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.model_set import ModelSet
-from hmmkit.models.trees import Branch, Question, Tree, phone_of
+from hmmkit.models.trees import Branch, Question, Tree
 from hmmkit.models.tying import without_unused
+from hmmkit.unit_names import phone_of
 
 
 class Root(NamedTuple):

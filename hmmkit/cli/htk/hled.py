@@ -19,7 +19,7 @@ from hmmkit.files import write_text
 from hmmkit.formats import LABEL_EDITS, Label, LabelEditor, read_dictionary, read_edit_script, with_score_columns
 from hmmkit.formats.labels import with_names
 from hmmkit.formats.strings import quote
-from hmmkit.language import base_phone
+from hmmkit.unit_names import phone_of
 
 TOOL = Tool(
     "HLEd",
@@ -75,4 +75,4 @@ def _loaded(call: Call, labels: Sequence[Label]) -> Sequence[Label]:
     if label_format(call) == "TIMIT":
         scale = _TICKS_PER_TIMIT_SAMPLE
         labels = [Label(name, start and start * scale, end and end * scale) for name, start, end, *_ in labels]
-    return with_names(labels, (base_phone(label.name) for label in labels)) if "-m" in call else labels
+    return with_names(labels, (phone_of(label.name) for label in labels)) if "-m" in call else labels

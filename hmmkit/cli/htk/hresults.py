@@ -9,12 +9,12 @@ from hmmkit.cli.htk.paths import LABEL_FLAGS, LabelFinder
 from hmmkit.cli.htk.reporting import ToolError
 from hmmkit.cli.htk.score_reports import BoxedReport, PlainReport, aligned, confusion_matrix
 from hmmkit.cli.htk.transcripts import FORMAT_FLAGS, label_format, read_transcripts, read_words
-from hmmkit.decoding import HTK_COSTS, NIST_COSTS, ErrorCounts, align_words
-from hmmkit.decoding.scoring import Pair
+from hmmkit.decoding import HTK_COSTS, NIST_COSTS, ErrorCounts
+from hmmkit.decoding.edit_distance import Pair, align_all
 from hmmkit.errors import HmmkitError, some_of
 from hmmkit.formats import Label
 from hmmkit.formats.normalisers import speaker_of
-from hmmkit.language import base_phone
+from hmmkit.unit_names import phone_of
 
 TOOL = Tool(
     "HResults",
@@ -50,12 +50,14 @@ def run(call: Call) -> None:
         raise call.misuse("-d and -m must be at least 1")
     words, finder, names_of = read_words(call, word_list), LabelFinder(call), _normaliser(call)
     costs, depth = NIST_COSTS if "-n" in call else HTK_COSTS, call.get("-d", 1)
-    scored, used = list[tuple[str, list[Pair]]](), set[int]()
+    sentences, sizes, used = list[tuple[list[str], list[str]]](), list[tuple[str, int]](), set[int]()
     for path, alternatives in islice(read_transcripts(paths), call.get("-m")):
         used.add(id(reference := finder(path)))
         said = names_of(reference)
-        candidates = [align_words(said, names_of(labels), costs) for labels in alternatives[:depth]]
-        scored.append((path, min(candidates, key=lambda pairs: ErrorCounts.of(pairs).errors)))
+        sentences += ((said, names_of(labels)) for labels in alternatives[:depth])
+        sizes.append((path, len(alternatives[:depth])))
+    alignments = iter(align_all(sentences, costs))
+    scored = [(path, _best(list(islice(alignments, size)))) for path, size in sizes]
     if not scored:
         raise ToolError(3331, f"{some_of(paths)}: there are no transcripts to score")
     matrix = confusion_matrix([pairs for _, pairs in scored], words, word_list) if "-p" in call else []
@@ -66,12 +68,16 @@ def run(call: Call) -> None:
         call.warn(3330, f"these references have no recognised labels, and are not scored: {some_of(unscored, 5)}")
 
 
+def _best(alignments: list[list[Pair]]) -> list[Pair]:
+    return min(alignments, key=lambda pairs: ErrorCounts.of(pairs).errors) if alignments[1:] else alignments[0]
+
+
 def _normaliser(call: Call) -> Callable[[Sequence[Label]], list[str]]:
     nothing = call.get("-z", "???")
 
     @cache
     def normalised(name: str) -> str:
-        name = base_phone(name) if "-s" in call else name
+        name = phone_of(name) if "-s" in call else name
         for same, other in reversed(call.uses("-e")):
             name = same if name == other else name
         return "" if name == nothing else name.upper() if "-c" in call else name

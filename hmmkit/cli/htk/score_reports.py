@@ -8,7 +8,7 @@ from itertools import chain
 from hmmkit.cli.htk.arguments import Call
 from hmmkit.cli.htk.reporting import ToolError
 from hmmkit.decoding import ErrorCounts
-from hmmkit.decoding.scoring import Pair
+from hmmkit.decoding.edit_distance import Pair
 from hmmkit.errors import some_of
 
 _MOST_PATHS = 5

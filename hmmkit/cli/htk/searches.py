@@ -13,9 +13,10 @@ from hmmkit.decoding import BestPath, Decoder, best_sentences
 from hmmkit.errors import HmmkitError, NoPathError
 from hmmkit.formats import read_dictionary
 from hmmkit.graphs import Context, Graph, WordCompiler, covers
-from hmmkit.language import Lexicon, WordNetwork, base_phone
+from hmmkit.language import Lexicon, WordNetwork
 from hmmkit.language.bigrams import LOG_ZERO
 from hmmkit.models import ModelSet
+from hmmkit.unit_names import phone_of
 
 _LATTICE_BEAM, _LATTICE_BEAM_PER_SCALE = 30.0, 4.0
 
@@ -92,7 +93,7 @@ class Searches:
 def _context(call: Call, models: ModelSet, lexicon: Lexicon) -> Context:
     """The least context, of those that the configuration allows, with which the whole dictionary can be spelt."""
     forced, across = (call.config.boolean(key, False) for key in ("FORCECXTEXP", "ALLOWXWRDEXP"))
-    if all(base_phone(name) == name for name in models.units):
+    if all(phone_of(name) == name for name in models.units):
         return "none"
     if not (forced or call.config.boolean("ALLOWCXTEXP", True)):
         return "none"
