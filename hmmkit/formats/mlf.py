@@ -111,19 +111,20 @@ def write_mlf_entries(path: StrPath, entries: Iterable[MlfEntry], *, ascii_only:
 class LabelIndex:
     """Finds the labels for a path in some MLFs, as HTK's tools do: the first entry that fits is taken.
 
-    In a pattern, * stands for any characters and ? for one. Only patterns with a wildcard after their
-    leading "*/" are tried one by one.
+    In a pattern, * stands for any characters and ? for one. A pattern with a wildcard after its leading "*/" is
+    filed under its longest plain piece, and tried only on paths that hold that piece.
     """
 
     def __init__(self, *paths: StrPath) -> None:
         self.entries = [entry for path in paths for entry in read_mlf_entries(path)]
         self._literal: dict[str, list[int]] = {}
-        self._wild: list[tuple[int, re.Pattern[str]]] = []
+        self._wild: dict[str, list[int]] = {}
         for index, entry in enumerate(self.entries):
             if _WILDCARD.search(entry.pattern.removeprefix("*/")):
-                self._wild.append((index, re.compile(fnmatch.translate(entry.pattern.replace("[", "[[]")))))
+                self._wild.setdefault(max(_WILDCARD.split(entry.pattern), key=len), []).append(index)
             else:
                 self._literal.setdefault(entry.pattern, []).append(index)
+        self._piece_lengths = set(map(len, self._wild))
 
     def find(self, label_path: StrPath) -> Sequence[Sequence[Label]] | None:
         """The alternative transcripts for a path such as data/a.lab, or None if no entry has them."""
@@ -131,14 +132,21 @@ class LabelIndex:
         parts = path.split("/")
         tails = ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
         fits = [index for key in (path, *(f"*/{tail}" for tail in tails)) for index in self._literal.get(key, ())]
-        fits += [index for index, pattern in self._wild if pattern.match(path) or pattern.match(f"/{path}")]
-        for index in sorted(fits):
+        for index in sorted([*fits, *self._wild_fits(path)]):
             entry = self.entries[index]
             if not entry.search:
                 return entry.alternatives
             for file in _search(*entry.search, tails):
                 return read_alternatives(file)
         return None
+
+    def _wild_fits(self, path: str) -> Iterator[int]:
+        rooted = f"/{path}"
+        for piece in {rooted[at : at + size] for size in self._piece_lengths for at in range(len(rooted) - size + 1)}:
+            for index in self._wild.get(piece, ()):
+                pattern = self.entries[index].pattern.replace("[", "[[]")
+                if fnmatch.fnmatchcase(path, pattern) or fnmatch.fnmatchcase(rooted, pattern):
+                    yield index
 
 
 def _search(arrow: str, folder: str, tails: list[str]) -> Iterator[Path]:

@@ -176,3 +176,15 @@ def test_htks_label_files_are_rewritten_byte_for_byte(data, path):
         assert path.read_bytes() == single.read_bytes(), single
     first = read_mlf(data / "htk-reference/align/models_states.mlf")["an406-fcaw-b"][0]
     assert first == Label("s2", 0, 0.01, -69.46949, (("sil", -1638.04834), ("!ENTER", None)))
+
+
+def test_wildcard_patterns_are_found_as_by_trying_each_in_turn(tmp_path, rng):
+    patterns = ["".join(rng.choice(list("aab/*?["), rng.integers(3, 8))) for _ in range(60)]
+    patterns = [pattern for pattern in patterns if set(pattern[2:]) & set("*?")] + ["*"]
+    entries = "".join(f'"{pattern}"\nx{number}\n.\n' for number, pattern in enumerate(patterns))
+    (tmp_path / "wild.mlf").write_text(f"#!MLF!#\n{entries}")
+    index = LabelIndex(tmp_path / "wild.mlf")
+    expressions = [re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".") for pattern in patterns]
+    for path in ("".join(rng.choice(list("aab/["), rng.integers(1, 9))) for _ in range(300)):
+        fits = [re.fullmatch(each, path) or re.fullmatch(each, f"/{path}") for each in expressions]
+        assert index.find(path)[0][0].name == f"x{list(map(bool, fits)).index(True)}"
