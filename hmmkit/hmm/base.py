@@ -110,14 +110,7 @@ class BaseHMM(Model):
 
     def get_stationary_distribution(self) -> Floats:
         """The share of time that each state has in the long run. If that depends on the start, from startprob_."""
-        chain = self._trellis().chain
-        limit = (chain.transmat + np.eye(chain.states)) / 2  # the same distribution, and no cycles
-        for _ in range(64):
-            limit = limit @ limit
-            limit /= limit.sum(1, keepdims=True)
-        shares = chain.startprob @ limit
-        shares *= 1 + (np.array(chain.durations) - 1) * np.where(shares > 0, 1 - chain.transmat.diagonal(), 0)
-        return shares / shares.sum()
+        return self._trellis().chain.stationary_distribution()
 
     def plot(self, X: Any, ax: Any = None) -> Any:
         """Draw one sequence over its decoded states, and return the Matplotlib axes."""

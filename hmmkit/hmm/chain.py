@@ -7,6 +7,7 @@ import numpy as np
 
 from hmmkit.arrays import Floats, Ints, as_indices
 from hmmkit.errors import HmmkitError, NoPathError
+from hmmkit.hmm.emissions import draw_rows
 from hmmkit.hmm.nodes import nodes_of
 from hmmkit.kernels.dense_draws import draw_forward
 from hmmkit.kernels.dense_logs import Arcs
@@ -72,14 +73,32 @@ class Chain:
 
     def draw(self, frames: int, rng: np.random.Generator, after: int | None = None) -> Ints:
         """A path from the prior. If it starts in the state `after`, that one has already lasted long enough."""
-        state = int(rng.choice(self.states, p=self.startprob)) if after is None else after
+        state = int(draw_rows(self.startprob[None], np.zeros(1, np.int64), rng)[0]) if after is None else after
         path = np.empty(frames, np.int64)
         held = 0 if after is None else _MOST_NODES
-        draw_forward(self.transmat.cumsum(1), np.array(self.durations), state, held, rng.random(frames), path)
+        draw_forward(self._cumulative, np.array(self.durations), state, held, rng.random(frames), path)
         return path
+
+    def stationary_distribution(self) -> Floats:
+        """Each state's share of a long path from the start."""
+        limit = (self.transmat + np.eye(self.states)) / 2  # the same distribution, and no cycles
+        for _ in range(32):
+            limit = limit @ limit
+            limit = limit @ limit
+            limit /= np.add.reduce(limit, 1, keepdims=True)
+            if (abs(limit - limit[0]) <= 1e-13 * limit[0]).all():  # the start is forgotten
+                break
+        shares = self.startprob @ limit
+        if self.nodes > self.states:
+            shares *= 1 + (np.array(self.durations) - 1) * (1 - self.transmat.diagonal())
+        return shares / shares.sum()
 
     def no_path(self, sequence: int, frames: int) -> NoPathError:
         return self.shape.no_path(self.start > 0, sequence, frames)
+
+    @cached_property
+    def _cumulative(self) -> Floats:
+        return self.transmat.cumsum(1)
 
 
 def _durations(min_duration: Any, states: int) -> tuple[int, ...]:

@@ -118,13 +118,13 @@ class Gaussians(Emission):
     def draw(self, states: np.ndarray, rng: np.random.Generator) -> Floats:
         components = states * self.weights.shape[1] + draw_rows(self.weights, states, rng)
         noise = rng.standard_normal((len(states), self.width))
+        groups = components // (len(self.means) // len(self.covars))
         if self.full:
-            groups = components // (len(self.means) // len(self.covars))
             members = np.split(np.argsort(groups, kind="stable"), np.bincount(groups).cumsum()[:-1])
             for rows, root in zip(members, np.linalg.cholesky(self.covars), strict=False):
                 noise[rows] @= root.T
         else:
-            noise *= np.sqrt(self.covariances)[components]
+            noise *= np.sqrt(self.covars[groups, 0])
         return noise + self.means[components]
 
     def _lift(self, chosen: Bools, floors: Floats) -> None:

@@ -201,4 +201,4 @@ def _first_rates(guess: Guess) -> Floats:
     """None is zero, since a zero could never change."""
     survey = guess.survey
     overall = survey.mean + 1 / len(survey.frames)
-    return group_means(survey.frames, guess.groups, guess.states, overall, pull=1)[0]
+    return group_means(survey.frames, guess.groups, guess.states, overall, pull=1)

@@ -9,6 +9,7 @@ import numpy as np
 from hmmkit.arrays import Floats
 from hmmkit.hmm.sequences import Domain
 from hmmkit.kernels import emissions as kernels
+from hmmkit.kernels.dense_draws import draw_columns
 from hmmkit.kernels.dense_forward import scale_scores
 from hmmkit.kernels.emissions import Tables
 from hmmkit.kernels.tiles import FRAMES, padded
@@ -138,9 +139,7 @@ def draw_rows(probabilities: Floats, rows: np.ndarray, rng: np.random.Generator)
     """A column from each of the given rows of probabilities."""
     drawn = np.zeros(len(rows), np.int64)
     if probabilities.shape[1] > 1:
-        drawn[np.argsort(rows, kind="stable")] = np.concatenate(
-            [rng.choice(len(row), count, p=row) for row, count in zip(probabilities, np.bincount(rows), strict=False)]
-        )
+        draw_columns(probabilities.cumsum(1), rows, rng.random(len(rows)), drawn)
     return drawn
 
 

@@ -71,12 +71,12 @@ class _GaussianModel(BaseHMM):
         survey, count = guess.survey, math.prod(self._shape)
         width = len(survey.mean)
         if "m" in letters:
-            means = group_means(survey.frames, groups, count, survey.mean)[0]
+            means = group_means(survey.frames, groups, count, survey.mean)
             self.means_ = means.reshape(*self._shape, width)
         if "c" in letters:
             variances = np.tile(survey.variance, (count, 1))
             if "m" in letters and guess.first:
-                variances = group_means((survey.frames - means[groups]) ** 2, groups, count, survey.variance, 1)[0]
+                variances = group_means((survey.frames - means[groups]) ** 2, groups, count, survey.variance, 1)
             self._covars_ = self._covariances(width).from_variances(np.maximum(variances, self.min_covar))
 
     def _updates(self, emission: Gaussians) -> Iterator[Update]:

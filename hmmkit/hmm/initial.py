@@ -1,14 +1,13 @@
 """Where EM starts: a sample of the frames, and a first guess at the state of each."""
 
-import warnings
-from functools import cache, cached_property
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints, sum_by
+from hmmkit.arrays import Bools, Floats, Ints, sum_by
 from hmmkit.errors import HmmkitError
-from hmmkit.hmm.sequences import Domain, Sequences
+from hmmkit.hmm.sequences import Batch, Domain, Sequences
+from hmmkit.training.kmeans import kmeans
 
 _READ_VALUES = 2**18
 _SAMPLE_FRAMES, _FRAMES_A_STATE = 5000, 60
@@ -18,8 +17,7 @@ class Survey:
     """One pass over the data, in bounded memory.
 
     Attributes:
-        frames: A random sample, in which labelled frames are kept however rare. Gaps hold the column's mean.
-        following: The frame after each, standardised.
+        raw: A random sample, in which labelled frames are kept however rare.
         labels: Their labels, or -1.
         positions: How far each is through its sequence, from 0 to 1.
         largest: The largest value in all the data.
@@ -27,36 +25,59 @@ class Survey:
 
     def __init__(self, data: Sequences, domain: Domain, states: int, rng: np.random.Generator) -> None:
         size = max(_SAMPLE_FRAMES, _FRAMES_A_STATE * states)
-        samples, self.largest = (_Sample(size, rng), _Sample(size, rng)), -np.inf
+        self._samples, self.largest = (_Sample(size, rng), _Sample(size, rng)), -np.inf
         for batch in data:
-            step, starts = max(1, _READ_VALUES // batch.frames.shape[1]), np.append(0, batch.ends[:-1])
+            step = max(1, _READ_VALUES // batch.frames.shape[1])
             for start in range(0, len(batch.frames), step):
-                frames = batch.read(start, start + step, domain)
-                self.largest = np.fmax.reduce(frames, None, initial=self.largest)
-                labels = np.full(len(frames), -1) if batch.labels is None else batch.labels[start : start + step]
-                used = np.ones(len(frames), bool)
-                if batch.weights is not None:
-                    used = batch.weights[batch.ends.searchsorted(start + np.arange(len(frames)), "right")] > 0
-                for sample, members in zip(samples, (labels < 0, labels >= 0), strict=True):
-                    rows = sample.choose(np.flatnonzero(members & used))
-                    owners = batch.ends.searchsorted(start + rows, "right")
-                    positions = (start + rows - starts[owners]) / (batch.ends[owners] - starts[owners])
-                    following = frames[np.minimum(rows + 1, len(frames) - 1)]
-                    sample.parts.append(np.column_stack([labels[rows], positions, frames[rows], following]))
-        table = np.concatenate([part for sample in samples for part in sample.parts])
-        self.labels, self.positions = table[:, 0].astype(np.int64), table[:, 1]
-        self.raw, following = np.hsplit(table[:, 2:], 2)
-        present = ~np.isnan(self.raw)
-        if not present.any():
+                self._take(batch, start, batch.read(start, start + step, domain))
+        if self.largest == -np.inf:
             raise HmmkitError("every value in X is missing")
-        self.mean = np.nansum(self.raw, 0) / np.maximum(present.sum(0), 1)
-        self.frames = np.where(present, self.raw, self.mean)
-        constant = np.ptp(self.frames, axis=0) <= 1e-15 * abs(self.mean)
-        variance = self.frames.var(0)
-        self.variance = np.where(constant, 1.0 if constant.all() else variance[~constant].min(), variance)
-        scales = ~constant / np.sqrt(self.variance)
-        self.standardised = (self.frames - self.mean) * scales
-        self.following = np.nan_to_num(following - self.mean) * scales
+        table = np.concatenate([part for sample in self._samples for part in sample.parts])
+        self.labels, self.positions, width = table[:, 0].astype(np.int64), table[:, 1], table.shape[1] // 2 - 1
+        self.raw, self._following = table[:, 2 : 2 + width], table[:, 2 + width :]
+
+    @cached_property
+    def mean(self) -> Floats:
+        present = self.raw == self.raw
+        return np.add.reduce(np.where(present, self.raw, 0)) / np.maximum(np.add.reduce(present), 1)
+
+    @cached_property
+    def frames(self) -> Floats:
+        """The sample with the column's mean in each gap."""
+        return np.where(self.raw == self.raw, self.raw, self.mean)
+
+    @cached_property
+    def variance(self) -> Floats:
+        """A constant column is given the least of the others'."""
+        variance, constant = self.frames.var(0), self._constant
+        return np.where(constant, 1.0 if constant.all() else variance[~constant].min(), variance)
+
+    @cached_property
+    def standardised(self) -> Floats:
+        return (self.frames - self.mean) * (~self._constant / np.sqrt(self.variance))
+
+    @cached_property
+    def following(self) -> Floats:
+        """The frame after each, standardised."""
+        return np.nan_to_num(self._following - self.mean) * (~self._constant / np.sqrt(self.variance))
+
+    @cached_property
+    def _constant(self) -> Bools:
+        return np.ptp(self.frames, axis=0) <= 1e-15 * abs(self.mean)
+
+    def _take(self, batch: Batch, start: int, frames: Floats) -> None:
+        self.largest = np.fmax.reduce(frames, None, initial=self.largest)
+        rows, starts = np.arange(len(frames)), np.concatenate(((0,), batch.ends))
+        if batch.weights is not None:
+            rows = rows[batch.weights[batch.ends.searchsorted(start + rows, "right")] > 0]
+        labels = np.full(len(frames), -1) if batch.labels is None else batch.labels[start : start + len(frames)]
+        kinds = [rows] if batch.labels is None else [rows[labels[rows] < 0], rows[labels[rows] >= 0]]
+        for sample, members in zip(self._samples, kinds, strict=False):
+            chosen = sample.choose(members)
+            owners = batch.ends.searchsorted(start + chosen, "right")
+            positions = (start + chosen - starts[owners]) / (batch.ends[owners] - starts[owners])
+            following = frames.take(chosen + 1, axis=0, mode="clip")
+            sample.parts.append(np.column_stack([labels[chosen], positions, frames.take(chosen, axis=0), following]))
 
 
 class Guess:
@@ -70,7 +91,7 @@ class Guess:
     def groups(self) -> Ints:
         """A state for each frame of the sample, or -1: by label, or else by position or by clustering."""
         survey, groups = self.survey, self.survey.labels.copy()
-        free, unlabelled = np.setdiff1d(np.arange(self.states), groups), groups < 0
+        free, unlabelled = np.flatnonzero(np.bincount(groups + 1, minlength=self.states + 1)[1:] == 0), groups < 0
         if self.in_order:
             shares = np.ones(self.states) if self.first else self.rng.gamma(4, size=self.states)
             stages = np.searchsorted(shares.cumsum()[:-1] / shares.sum(), survey.positions + 1e-9)
@@ -78,7 +99,9 @@ class Guess:
         if len(free) and unlabelled.any():
             points = survey.standardised[unlabelled]
             clusters = self.cluster(points, self.states)
-            centres, _ = group_means(points, clusters, self.states, np.zeros(points.shape[1]))
+            if not self.informed:
+                return clusters
+            centres = group_means(points, clusters, self.states, np.zeros(points.shape[1]))
             spare = list(range(self.states))
             for state in np.unique(groups[~unlabelled]):  # each labelled state accounts for its nearest cluster
                 distances = ((centres[spare] - survey.standardised[groups == state].mean(0)) ** 2).sum(1)
@@ -94,22 +117,17 @@ class Guess:
         if self.informed or 1 in (size, self.states) or len(points) < count**2:
             return self.groups
         clusters = self.cluster(points, count)
-        centres = group_means(points, clusters, count, np.zeros(points.shape[1]))[0]
+        centres = group_means(points, clusters, count, np.zeros(points.shape[1]))
         successors = (2 * self.survey.following @ centres.T - (centres**2).sum(1)).argmax(1)
-        shares = group_means(np.eye(count)[successors], clusters, count, np.zeros(count))[0]
+        shares = group_means(np.eye(count)[successors], clusters, count, np.zeros(count))
         return self.cluster(np.sqrt(shares), self.states)[clusters]
 
     def cluster(self, points: Floats, count: int, tries: int = 4) -> Ints:
         """The cluster of each point. If they are few, some clusters are empty."""
         if count == 1 or len(points) <= count:
             return np.arange(len(points)) % count
-        from sklearn.cluster import KMeans
-        from sklearn.exceptions import ConvergenceWarning
-
-        effort = {"n_init": tries, "max_iter": 30} if self.first else {"n_init": 1, "max_iter": 1}
-        too_few_different_points = warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
-        with too_few_different_points, _thread_pools().limit(limits=1):  # threads would add in any order
-            return KMeans(count, random_state=int(self.rng.integers(2**31)), **effort).fit(points).labels_.astype(int)
+        steps, tries = (30, tries) if self.first else (2, 1)
+        return kmeans(points, count, self.rng, steps=steps, tries=tries)
 
     def transitions(self, allowed: np.ndarray) -> Floats:
         """Half of each row stays in its state, if it may, and the rest is shared out."""
@@ -120,19 +138,12 @@ class Guess:
         return shares / shares.sum(1, keepdims=True)
 
 
-def group_means(values: Floats, groups: Ints, count: int, overall: Floats, pull: float = 0) -> tuple[Floats, Ints]:
-    """Each group's mean with `pull` more frames at `overall`, which an empty group takes, and the groups' sizes."""
+def group_means(values: Floats, groups: Ints, count: int, overall: Floats, pull: float = 0) -> Floats:
+    """Each group's mean with `pull` more frames at `overall`, which an empty group takes."""
     known = groups >= 0
     sizes = np.bincount(groups[known], minlength=count)
     sums = sum_by(groups[known], values[known] - overall, count)
-    return overall + sums / np.maximum(sizes + pull, 1)[:, None], sizes
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+    return overall + sums / np.maximum(sizes + pull, 1)[:, None]
 
 
 class _Sample:

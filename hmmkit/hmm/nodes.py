@@ -13,7 +13,7 @@ from hmmkit.errors import NoPathError
 from hmmkit.kernels.dense_bands import MOST_BANDS
 from hmmkit.kernels.dense_few import FEW
 from hmmkit.kernels.simd import aligned_zeros
-from hmmkit.kernels.tiles import LANES, Tiles, padded
+from hmmkit.kernels.tiles import LANES, Tiles, mark_tiles, padded, place_in_tiles
 
 _MOST_SHARED_STATES = 256
 
@@ -42,16 +42,22 @@ class Nodes:
         self.count, self.finals = len(self.owners), lasts[end_states]
         self.padded = padded(self.count)
 
-        entered, left = np.nonzero(possible.T)
-        self.cells, self.sources, self.targets = left * states + entered, left, entered
+        # Four-byte indices and few temporaries, since 5,000 states have 25 million arcs.
+        into, names = np.ascontiguousarray(possible.T), np.arange(states, dtype=np.uint32)
+        left, entered = np.broadcast_to(names, into.shape)[into], names.repeat(np.count_nonzero(into, axis=1))
+        sources: Ints = left
+        self.cells, self.targets = np.multiply(left, states, dtype=np.int64), entered
+        self.cells += entered
         if self.count > states:
             waiting = np.setdiff1d(np.arange(self.count), lasts)
             targets = np.append(np.where(entered == left, lasts[entered], self.firsts[entered]), waiting + 1)
             order = np.argsort(targets, kind="stable")
-            self.targets, self.sources = targets[order], np.append(lasts[left], waiting)[order]
+            self.targets, sources = targets[order].astype(np.uint32), np.append(lasts[left], waiting)[order]
             self.cells = np.append(self.cells, np.full(len(waiting), states**2))[order]
-        self.arc_sources = np.append(self.sources, self.finals).astype(np.uint32)
-        self.arc_offsets = np.append(self.targets.searchsorted(np.arange(self.count + 1)), len(self.arc_sources))
+        self.arc_sources = np.concatenate((sources, self.finals), dtype=np.uint32, casting="unsafe")
+        self.sources = self.arc_sources[: len(sources)]
+        offsets = self.targets.searchsorted(np.arange(self.count + 1, dtype=np.uint32))
+        self.arc_offsets = np.append(offsets, len(self.arc_sources))
 
     @cached_property
     def layout(self) -> Layout:
@@ -66,7 +72,7 @@ class Nodes:
         """How many diagonals hold the arcs, if none leads back and none far ahead. Otherwise 0."""
         if self.count == 1 or len(self.sources) > MOST_BANDS * self.count:
             return 0
-        steps = self.targets - self.sources
+        steps = self.targets.astype(np.int64) - self.sources
         return int(steps.max()) + 1 if steps.min() >= 0 and steps.max() < MOST_BANDS else 0
 
     def no_path(self, starts: Bools, sequence: int, frames: int) -> NoPathError:
@@ -84,17 +90,15 @@ class Nodes:
         )
 
     def _layout(self, rows: Ints, columns: Ints) -> Layout:
-        strips, length = columns // LANES, self.padded + 1
-        used, cells = np.zeros((self.padded // LANES, length), bool), strips * length + rows
-        used.ravel()[cells] = True
+        used = np.zeros((self.padded // LANES, self.padded + 1), bool)
+        mark_tiles(rows, columns, used)
         if self.count <= FEW:
             used[:, : next(size for size in (2, 4, 8) if size >= self.count)] = True
         used[:, -1] = used.sum(1) % 2  # an empty entry makes the count even
-        entries, numbers = np.flatnonzero(used), np.empty(used.size, np.int64)
-        numbers[entries] = np.arange(len(entries))
-        entry_rows = np.where(entries % length < self.count, entries % length, 0).astype(np.uint32)
-        places = (numbers[cells] - strips) * LANES + columns
-        return Layout(offsets_of(used.sum(1)).astype(np.int64), entry_rows, places)
+        places, entry_rows = np.empty(len(rows), np.int64), used.nonzero()[1]
+        place_in_tiles(rows, columns, used.cumsum().reshape(used.shape), places)
+        entry_rows[entry_rows >= self.count] = 0
+        return Layout(offsets_of(used.sum(1)).astype(np.int64), entry_rows.astype(np.uint32), places)
 
 
 def nodes_of(possible: Bools, durations: tuple[int, ...], end_states: tuple[int, ...]) -> Nodes:

@@ -1,8 +1,8 @@
-"""Random paths through a chain: given a sweep, or given nothing."""
+"""Random draws: paths through a chain, given a sweep or given nothing, and outcomes from rows of probabilities."""
 
 from hmmkit.arrays import Floats, Ints
 from hmmkit.kernels.dense_logs import Arcs, Sweep, exp_or_zero, forget, log_inflow
-from hmmkit.kernels.jit import kernel
+from hmmkit.kernels.jit import helper, kernel
 
 
 @kernel
@@ -32,6 +32,23 @@ def draw_backward(
                             break
 
 
+@helper
+def pick(cumulative: Floats, uniform: float) -> int:
+    """An index, as likely as its step in some running sums."""
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if cumulative[middle] <= uniform * cumulative[-1] else (low, middle)
+    return low
+
+
+@kernel
+def draw_columns(cumulative: Floats, rows: Ints, uniforms: Floats, drawn: Ints) -> None:
+    """Draw a column from each of some rows of running sums."""
+    for at in range(len(rows)):
+        drawn[at] = pick(cumulative[rows[at]], uniforms[at])
+
+
 @kernel
 def draw_forward(cumulative: Floats, durations: Ints, state: int, held: int, uniforms: Floats, path: Ints) -> None:
     """Draw a path from the prior. It starts in `state`, where it has already spent `held` frames."""
@@ -39,8 +56,6 @@ def draw_forward(cumulative: Floats, durations: Ints, state: int, held: int, uni
         path[frame] = state
         held += 1
         if held >= durations[state]:
-            following = 0
-            while cumulative[state, following] <= uniforms[frame] * cumulative[state, -1]:
-                following += 1
+            following = pick(cumulative[state], uniforms[frame])
             if following != state:
                 state, held = following, 0

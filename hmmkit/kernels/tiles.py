@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Bools, Floats, Ints
 from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.simd import Vector, fma, lanes, load, load_some, splat, store
 
@@ -26,6 +26,20 @@ class Tiles(NamedTuple):
 def padded(length: int) -> int:
     """The least length in whole vectors that holds that many values."""
     return -(-length // LANES) * LANES
+
+
+@kernel
+def mark_tiles(rows: Ints, columns: Ints, used: Bools) -> None:
+    """Mark in used (strips, rows) the entries that hold some cells."""
+    for cell in range(len(rows)):
+        used[columns[cell] // LANES, rows[cell]] = True
+
+
+@kernel
+def place_in_tiles(rows: Ints, columns: Ints, counts: Ints, places: Ints) -> None:
+    """Each cell's place among the values, from the running count of the entries that are used."""
+    for cell in range(len(rows)):
+        places[cell] = (counts[columns[cell] // LANES, rows[cell]] - 1) * LANES + columns[cell] % LANES
 
 
 @helper

@@ -1,19 +1,18 @@
 """One Gaussian mixture: fitted to frames, or to other mixtures."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hmmkit.arrays import Floats, as_frames, precision_of
 from hmmkit.errors import HmmkitError
+from hmmkit.kernels.dense_gaussians import pack_gaussians
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.scoring import gaussian_scorer, log_likelihoods
+from hmmkit.training.kmeans import kmeans
 from hmmkit.training.statistics import Moments
 from hmmkit.training.viterbi import certain_visits
 
 _SEEDING_POINTS = 64  # for each Gaussian
-_SEEDING_TRIALS = 8
 _SEEDING_STEPS = 3
 _NEGLIGIBLE = 1e-4
 _MIN_WEIGHT = 1e-10
@@ -44,31 +43,30 @@ def fit_gmm(
         raise HmmkitError(f"{gaussians} Gaussians cannot be fitted to {len(frames)} frames")
     rng, size = np.random.default_rng(seed), max(min(gaussians, len(frames) // 4), 1)
     sample = frames[rng.permutation(len(frames))[: _SEEDING_POINTS * size]]
-    mixture = _clustered(sample, np.zeros_like(sample), size, rng)
+    start = _clustered(sample, np.zeros_like(sample), size, rng)
     lowest, visits = floor * _positive(frames.var(axis=0)), certain_visits(np.zeros(len(frames), np.int32))
+    # Both hold the layout of `start`, which is written over at each step: a new Mixtures would cost as much as EM.
+    scorer, moments, (weights, means, variances) = gaussian_scorer(start, frames), Moments.zeros(start), start[0]
     previous = -np.inf
-    for remaining in reversed(range(iterations)):
-        moments = Moments.zeros(mixture)
-        score = moments.add_visits(gaussian_scorer(mixture, frames), visits, _NEGLIGIBLE) / len(frames)
+    for remaining in reversed(range(iterations if size > 1 else min(iterations, 1))):
+        pack_gaussians(weights, means, variances.reshape(size, 1, -1), scorer.packed)
+        moments.table.fill(0)
+        score = moments.add_visits(scorer, visits, _NEGLIGIBLE) / len(frames)
         gain, previous = score - previous, score
-        settled = 0 <= gain < tolerance
-        mixture = _stepped(mixture, moments, lowest, stretch if remaining and gain >= tolerance else 1.0)
-        if settled:
+        weights = _step(means, variances, moments, lowest, stretch if remaining and gain >= tolerance else 1.0)
+        if 0 <= gain < tolerance:
             break
-    return mixture
+    return Mixtures.unshared([weights], [means], [variances])
 
 
-def _stepped(mixture: Mixtures, moments: Moments, lowest: Floats, stretch: float) -> Mixtures:
-    """The mixture moved `stretch` times as far as EM would move it. A Gaussian with under two frames stays."""
+def _step(means: Floats, variances: Floats, moments: Moments, lowest: Floats, stretch: float) -> Floats:
+    """Move both `stretch` times as far as EM would, and return the weights. A Gaussian with under two frames stays."""
     counts = np.maximum(moments.occupancy, _MIN_WEIGHT)[:, None]
-    means, steps = moments.sums / counts, stretch * (counts >= 2)
-    variances = np.maximum(moments.scatter(means) / counts, lowest)
-    return replace(
-        mixture,
-        weights=counts[:, 0] / counts.sum(),
-        means=(mixture.means + steps * (means + moments.centre - mixture.means)).astype(mixture.dtype),
-        variances=np.maximum(mixture.variances * (variances / mixture.variances) ** steps, lowest),
-    )
+    centres, steps = moments.sums / counts, stretch * (counts >= 2)
+    spreads = np.maximum(moments.scatter(centres) / counts, lowest)
+    means += steps * (centres + moments.centre - means)
+    variances[:] = np.maximum(variances * (spreads / variances) ** steps, lowest)
+    return counts[:, 0] / counts.sum()
 
 
 def fit_hierarchy(
@@ -135,28 +133,13 @@ class _Children:
 
 
 def _clustered(points: Floats, spreads: Floats, size: int, rng: np.random.Generator) -> Mixtures:
-    """A start for EM: k-means from greedy k-means++ seeds. scikit-learn's takes longer than all of the EM."""
-    variance = _positive(points.var(axis=0) + spreads.mean(axis=0))
-    origin = points.mean(axis=0)
-    centred = points - origin
-    norms = np.einsum("nd,nd->n", centred, centred)
-    seeds = [int(rng.integers(len(points)))]
-    nearest = ((centred - centred[seeds]) ** 2).sum(axis=1)
-    for draws in rng.random((size - 1, _SEEDING_TRIALS)):
-        reach = np.cumsum(nearest)
-        trials = np.searchsorted(reach, draws * reach[-1])
-        outcomes = np.clip(norms - 2 * centred[trials] @ centred.T + norms[trials, None], 0, nearest)
-        best = np.argmin(outcomes.sum(axis=1))
-        nearest = outcomes[best]
-        seeds.append(trials[best])
-    centres = centred[seeds]
-    for _ in range(_SEEDING_STEPS):
-        closest = np.argmin(np.einsum("kd,kd->k", centres, centres) - 2 * centred @ centres.T, axis=1)
-        members = (closest == np.arange(size)[:, None]).astype(points.dtype)
-        counts = members.sum(axis=1, keepdims=True)
-        centres = np.where(counts > 0, members @ centred / np.maximum(counts, 1), centres)
-    within = (centred - centres[closest]) ** 2 + spreads
-    variances = (members @ within + variance) / (counts + 1)
+    """A start for EM from k-means. Each variance has one more point's worth of the whole's."""
+    variance, origin = _positive(points.var(axis=0) + spreads.mean(axis=0)), points.mean(axis=0)
+    closest = kmeans(points, size, rng, steps=_SEEDING_STEPS)
+    members, centred = (closest == np.arange(size)[:, None]).astype(points.dtype), points - origin
+    counts = members.sum(axis=1, keepdims=True)
+    centres = members @ centred / np.maximum(counts, 1)
+    variances = (members @ ((centred - centres[closest]) ** 2 + spreads) + variance) / (counts + 1)
     return Mixtures.unshared([(counts[:, 0] + 1) / (counts + 1).sum()], [centres + origin], [variances])
 
 

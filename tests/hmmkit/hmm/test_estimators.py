@@ -78,6 +78,12 @@ def test_jobs_and_threads_change_nothing(make, assert_same, small_pieces):
         assert set(pool.map(four.score, [X] * 6)) == {one.score(X)}
 
 
+def test_the_stationary_distribution_of_nearly_separate_states(make):
+    model = make("CategoricalHMM")
+    model.transmat_ = [[1 - 1e-12, 1e-12, 0], [3e-12, 1 - 3e-12, 0], [0.5, 0, 0.5]]
+    assert_allclose(model.get_stationary_distribution(), [0.75, 0.25, 0], atol=1e-9)
+
+
 def test_a_reader_may_reuse_its_buffer(make):
     model, buffer = make("PoissonHMM"), np.empty((20, 5))
     data = draw(model, [20] * 3)
