@@ -1,0 +1,5 @@
+"""Exact segmentation of a sequence of frames into stretches that are nearly constant."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

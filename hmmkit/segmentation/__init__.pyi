@@ -1,0 +1,2 @@
+from .criteria import segment as segment
+from .splitter import Segmentation as Segmentation
