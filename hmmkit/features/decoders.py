@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ from typing import Any, BinaryIO
 
 from hmmkit.arrays import Floats
 from hmmkit.errors import HmmkitError
+from hmmkit.features import mp3
 
 Blocks = Iterator[tuple[Floats, int]]
 
@@ -22,8 +24,7 @@ _LONGEST_OGG_PAGE = 27 + 255 + 255 * 255
 _UNKNOWN_SIZES = range(0x7F00_0000, 0x8000_1000), range(0xFFFF_0000, 1 << 64)  # from writers that cannot seek
 _SIZE_SLACK = 64  # bytes; some writers count the header among the data
 _LENGTH_SLACK = 0.25  # seconds; stated lengths may include an encoder's padding
-_MP3_FRAME_COUNT = re.compile(rb"(?:(?:Xing|Info)\0\0\0[\1\3\5\7\t\v\r\x0f]|VBRI.{10})(....)", re.DOTALL)
-MAX_HOURS = 24
+_MOST_HOURS = 24
 _MP3_JUNK_PACKETS = 4  # tags at the end of an MP3, or where two were joined, reach the decoder as packets
 
 
@@ -39,8 +40,8 @@ def decode(path: Path) -> Blocks:
 
 
 def _require_length(seconds: float) -> None:
-    if seconds > MAX_HOURS * 3600:
-        raise HmmkitError(f"it lasts more than the limit of {MAX_HOURS} hours; cut it into parts")
+    if seconds > _MOST_HOURS * 3600:
+        raise HmmkitError(f"it lasts more than the limit of {_MOST_HOURS} hours; cut it into parts")
 
 
 def _suits_libsndfile(head: bytes, file: BinaryIO) -> bool:
@@ -53,15 +54,22 @@ def _suits_libsndfile(head: bytes, file: BinaryIO) -> bool:
     return head.startswith((b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b".snd", b"caff", b"NIST"))
 
 
-def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
+@cache
+def _sequential_reader() -> Any:
     import soundfile
 
     class Sequential(soundfile.SoundFile):
         def seekable(self) -> bool:
             return False  # else every read ends with a seek, which is slow and hides lost Ogg pages
 
+    return Sequential
+
+
+def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
+    import soundfile
+
     try:
-        sound = Sequential(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
+        sound = _sequential_reader()(os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0)))
     except soundfile.LibsndfileError as error:
         raise HmmkitError(f"the header is damaged or the encoding is unknown ({error.error_string})") from None
     with sound:
@@ -83,7 +91,7 @@ def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
 def _require_stated_size(log: str) -> None:
     """libsndfile logs a size that passes the end of the file, then reads what there is."""
     pattern = r"^ *(?:riff|riff size|rifx|form|data|data size|ssnd) *: (\d+) \(should be (\d+)\)"
-    for sizes in re.findall(pattern, log, re.IGNORECASE | re.MULTILINE):
+    for sizes in re.findall(pattern, log, re.IGNORECASE | re.MULTILINE) if "should be" in log else ():
         stated, found = map(int, sizes)
         if stated > found + _SIZE_SLACK and not any(stated in unknown for unknown in _UNKNOWN_SIZES):
             raise HmmkitError(f"the file is cut short: it has {found:,} of the {stated:,} bytes that it states")
@@ -116,7 +124,7 @@ def _ffmpeg_blocks(file: BinaryIO, head: bytes) -> Blocks:
         _require_length(stated)
         file.seek(position)
         try:
-            for block, rate in _gathered(_decoded_frames(container)):
+            for block, rate in _gathered(_decoded_frames(container, file, bool(stated))):
                 seconds += len(block) / rate
                 yield block, rate
         except av.FFmpegError as error:
@@ -145,17 +153,23 @@ def _view(file: BinaryIO, end: int) -> Any:
     return SimpleNamespace(read=read, seek=seek, tell=file.tell)
 
 
-def _decoded_frames(container: Any) -> Iterator[Any]:
+def _decoded_frames(container: Any, file: BinaryIO, length_stated: bool) -> Iterator[Any]:
     import av
 
-    junk_allowed = _MP3_JUNK_PACKETS if container.format.name == "mp3" else 0
+    is_mp3, position, rate = container.format.name == "mp3", None, 0
+    junk_allowed = _MP3_JUNK_PACKETS if is_mp3 else 0
     for packet in container.demux(audio=0):
+        position = packet.pos if packet.size else position
         try:
-            yield from packet.decode()
+            for frame in packet.decode():
+                rate = frame.rate
+                yield frame
         except av.InvalidDataError:
             if not junk_allowed:
                 raise
             junk_allowed -= 1
+    if is_mp3 and rate and position and not length_stated and mp3.ends_inside_a_frame(file, position, rate):
+        raise HmmkitError("the file is cut short: it ends inside an MP3 frame; to use what is there, convert it to WAV")
 
 
 def _gathered(frames: Iterator[Any]) -> Blocks:
@@ -183,21 +197,11 @@ def _stated_seconds(container: Any, file: BinaryIO) -> float:
     if container.format.name in ("aac", "ogg"):
         return 0.0
     if container.format.name == "mp3":
-        return _stated_mp3_seconds(file, container.streams.audio[0].rate)
+        return mp3.stated_seconds(file, container.streams.audio[0].rate)
     track = container.streams.audio[0]
     if track.duration:
         return float(track.duration * track.time_base)
     return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0
-
-
-def _stated_mp3_seconds(file: BinaryIO, rate: int) -> float:
-    """From the count of frames in a Xing or VBRI header, which follows any ID3 tag."""
-    file.seek(0)
-    tag = file.read(10)
-    tag_bytes = 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
-    file.seek(tag_bytes if tag.startswith(b"ID3") else 0)
-    header = _MP3_FRAME_COUNT.search(file.read(64))
-    return int.from_bytes(header[1]) * (1152 if rate >= 32000 else 576) / rate if header else 0.0
 
 
 def _too_short(seconds: float, stated: float) -> HmmkitError:

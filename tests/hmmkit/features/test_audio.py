@@ -176,6 +176,23 @@ def test_cut_files(tmp_path, rng, suffix, kept):
     assert "cut short" in refusal(path)
 
 
+@pytest.mark.parametrize("variable", [False, True])
+@pytest.mark.parametrize("rate", [8000, 22050, 32000, 44100, 48000])
+def test_a_cut_mp3_that_states_no_length(tmp_path, rng, rate, variable):
+    path = write(tmp_path / "cut.mp3", rng.uniform(-0.5, 0.5, rate).astype("f"), rate, 2, variable, write_xing="0")
+    content = path.read_bytes()
+    with av.open(str(path)) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    for start in starts[5:13]:
+        path.write_bytes(content[:start])
+        assert len(read_audio(path).samples)
+        for end in start - 2, start + 20:
+            path.write_bytes(content[:end])
+            assert "cut short" in refusal(path)
+    path.write_bytes(content[:-140] + b"TAG" + bytes(125))  # some taggers write over the last frame
+    assert len(read_audio(path).samples) == pytest.approx(rate, abs=2400)
+
+
 @pytest.mark.parametrize("suffix", [".flac", ".ogg", ".opus", ".mp3", ".m4a"])
 @pytest.mark.parametrize("seconds", [10, 40])
 def test_a_hole_in_the_middle(tmp_path, rng, suffix, seconds):
