@@ -20,6 +20,7 @@ AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".w64", ".rf64", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".nist", ".flac"}
     | {".ogg", ".oga", ".opus", ".mp3", ".mp2", ".aac", ".m4a", ".m4b", ".mp4", ".mka", ".webm", ".wma"}
 )
+"""The suffixes that `find_audio` looks for in a folder."""
 
 
 class Audio(NamedTuple):

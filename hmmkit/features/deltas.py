@@ -31,14 +31,18 @@ def add_deltas(
     parts = [as_frames(frames, precision_of(frames))]
     for order in range(orders):
         parts.append(_slopes(parts[-1], later if order else window, simple))
-    return np.concatenate(parts, axis=1)
+    if not parts[0].size:
+        return np.concatenate(parts, axis=1)
+    row = np.dtype((np.void, parts[0][0].nbytes))  # NumPy joins single items much faster than short rows
+    return np.concatenate([part.view(row) for part in parts], axis=1).view(parts[0].dtype)
 
 
 def _slopes(frames: Floats, window: int, simple: bool) -> Floats:
     padded = np.concatenate([frames[:1]] * window + [frames] + [frames[-1:]] * window)
     lags = [window] if simple else range(1, window + 1)
     scale = 2 * sum(lag * lag for lag in lags)
-    slopes = np.zeros_like(frames)
+    slopes, term = np.zeros_like(frames), np.empty_like(frames)
     for lag in lags:
-        slopes += (padded[window + lag :][: len(frames)] - padded[window - lag :][: len(frames)]) * (lag / scale)
+        np.subtract(padded[window + lag :][: len(frames)], padded[window - lag :][: len(frames)], out=term)
+        slopes += np.multiply(term, lag / scale, out=term)
     return slopes

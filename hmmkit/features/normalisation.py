@@ -17,10 +17,10 @@ def normalise(frames: ArrayLike, variance: bool = True) -> Floats:
     values = as_frames(frames, precision_of(frames))
     centred = values - values[:1]  # so that a constant column is exactly zero, whatever its mean rounds to
     if len(values):
-        centred -= centred.mean(axis=0, dtype=np.float64)
+        centred -= (np.einsum("td->d", centred, dtype=np.float64) / len(values)).astype(values.dtype)
         if variance:
-            deviations = centred.std(axis=0, dtype=np.float64)
-            centred /= np.where(deviations > 0, deviations, 1)
+            deviations = np.sqrt(np.einsum("td,td->d", centred, centred, dtype=np.float64) / len(values))
+            centred /= np.where(deviations > 0, deviations, 1).astype(values.dtype)
     return centred
 
 

@@ -92,22 +92,27 @@ class FeatureSettings:
 
     @property
     def is_htk(self) -> bool:
+        """Whether the convention is HTK's."""
         return self.convention == "htk"
 
     @property
     def is_cepstral(self) -> bool:
+        """Whether the kind is MFCC or PLP."""
         return self.kind in ("mfcc", "plp")
 
     @property
     def has_c0(self) -> bool:
+        """Whether c0 is one of the columns."""
         return self.c0 and self.is_cepstral
 
     @property
     def window_samples(self) -> int:
+        """The window in whole samples: rounded, or in HTK's convention truncated."""
         return self._samples(self.window)
 
     @property
     def hop_samples(self) -> int:
+        """The hop in whole samples: rounded, or in HTK's convention truncated."""
         return self._samples(self.hop)
 
     @property

@@ -1,6 +1,7 @@
 """Framing and the FFT: the step that every kind of feature shares."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -66,8 +67,13 @@ def power_spectra(samples: ArrayLike, settings: FeatureSettings) -> Floats:
 
     Bin k lies at k * rate / fft_length hertz.
     """
-    spectra, _ = Analyser(settings)(np.pad(as_samples(samples), (1, 0)))
+    spectra, _ = _plain_analyser(settings)(np.concatenate((np.zeros(1, np.float32), as_samples(samples))))
     return spectra
+
+
+@lru_cache(8)
+def _plain_analyser(settings: FeatureSettings) -> Analyser:
+    return Analyser(settings)
 
 
 def _fourier_tables(size: int) -> Fourier:
