@@ -23,9 +23,11 @@ class Estimator:
     _also_saved: ClassVar[tuple[str, ...]] = ("n_features",)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, by name."""
         return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **params: Any) -> Self:
+        """Change some of the constructor's arguments, and return the model."""
         for name in params.keys() - self._defaults().keys():
             raise HmmkitError(f'{type(self).__name__} has no setting "{name}"{closest(name, self._defaults())}')
         vars(self).update(params)

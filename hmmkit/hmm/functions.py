@@ -1,13 +1,4 @@
-"""Inference on a matrix of log-likelihoods, for any emission model (Rabiner, 1989).
-
-Each function takes:
-
-    scores: (frames, states), the log-likelihood of each frame in each state. Minus infinity is allowed.
-    startprob: (states,), probabilities.
-    transmat: (states, states), probabilities, a row for each state that is left.
-    end_states: The states in which a path may end; by default any.
-    min_duration: The fewest frames in a visit, for all states or for each.
-"""
+"""Inference on a matrix of log-likelihoods, for any emission model (Rabiner, 1989)."""
 
 from typing import NamedTuple
 
@@ -24,18 +15,24 @@ from hmmkit.hmm.trellis import Trellis
 
 
 class Filtered(NamedTuple):
+    """The log-likelihood, and each state's probability given the frames up to each: (frames, states)."""
+
     log_likelihood: float
-    probabilities: Floats  # (frames, states): given the frames up to each
+    probabilities: Floats
 
 
 class Smoothed(NamedTuple):
+    """The log-likelihood, the posteriors (frames, states), and each transition's expected count (states, states)."""
+
     log_likelihood: float
-    posteriors: Floats  # (frames, states): given all the frames
-    transitions: Floats  # (states, states): how often each is expected to be taken
+    posteriors: Floats
+    transitions: Floats
 
 
 class Path(NamedTuple):
-    log_probability: float  # of the states and the frames together
+    """The log probability of some states and the frames together, and those states: (frames,)."""
+
+    log_probability: float
     states: Ints
 
 
@@ -50,6 +47,13 @@ def forward(
     """The log-likelihood of scores (frames, states), and the filtered probabilities.
 
     With no path, the first is minus infinity, and the rows from an impossible frame on are zeros.
+
+    Args:
+        scores: The log-likelihood of each frame in each state. Minus infinity is allowed.
+        startprob: (states,), probabilities.
+        transmat: (states, states), probabilities, a row for each state that is left.
+        end_states: The states in which a path may end; by default any.
+        min_duration: The fewest frames in a visit, for all states or for each.
 
     >>> forward(np.log([[0.5, 0.1]]), [0.5, 0.5], np.eye(2)).probabilities.round(2).tolist()
     [[0.83, 0.17]]
@@ -71,7 +75,8 @@ def forward_backward(
 ) -> Smoothed:
     """All that a step of EM needs from scores (frames, states). Raises NoPathError if there is no path.
 
-    The posteriors are also the gradient of the log-likelihood with respect to the scores.
+    The posteriors are also the gradient of the log-likelihood with respect to the scores. See `forward` for
+    the arguments.
     """
     trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     posteriors = np.empty(batch.frames.shape)
@@ -88,6 +93,8 @@ def viterbi(
     min_duration: ArrayLike = 1,
 ) -> Path:
     """The likeliest path through scores (frames, states). Raises NoPathError if there is none.
+
+    See `forward` for the arguments.
 
     >>> viterbi([[0, -9], [0, -9], [0, -9]], [1, 0], [[0.5, 0.5], [0, 1]], end_states=[1]).states.tolist()
     [0, 0, 1]
@@ -106,7 +113,10 @@ def n_best(
     end_states: ArrayLike | None = None,
     min_duration: ArrayLike = 1,
 ) -> list[Path]:
-    """The `n` likeliest paths through scores (frames, states), best first, or all if there are fewer."""
+    """The `n` likeliest paths through scores (frames, states), best first, or all if there are fewer.
+
+    See `forward` for the other arguments.
+    """
     trellis, batch = _prepare(scores, startprob, transmat, end_states, min_duration)
     totals, paths = trellis.ranked_paths(batch, whole(n, "n"))
     return [Path(*path) for path in zip(totals.tolist(), paths, strict=True)]

@@ -144,6 +144,7 @@ class GaussianHMM(_GaussianModel):
 
     @property
     def covars_(self) -> Floats:
+        """A matrix for each state, whatever the type."""
         given = self._covars_
         if hasattr(self, "means_") or self.covariance_type != "spherical":
             width = np.shape(getattr(self, "means_", given))[-1]
@@ -217,6 +218,7 @@ class GMMHMM(_GaussianModel):
 
     @property
     def covars_(self) -> Floats:
+        """In the shape of the covariance type."""
         return self._covars_
 
     @covars_.setter
