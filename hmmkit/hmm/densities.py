@@ -18,6 +18,7 @@ from hmmkit.kernels.simd import aligned_empty
 from hmmkit.kernels.tiles import FRAMES, padded
 
 REALS = Domain("finite and within 1e100 of zero", -1e100, 1e100)
+_FEW_TIED = 4  # up to this many Gaussians, sharing the work on their one matrix saves nothing
 _NO_FACTORS, _NO_SHARES, _NO_FLAGS = np.empty((0, 0, 0)), np.empty((0, 0)), np.empty(0, bool)
 
 
@@ -30,7 +31,8 @@ class _Workspace(NamedTuple):
 class Gaussians(Emission):
     """weights (states, size), means (components, width), and `covars` as kernels.dense_gaussians has them.
 
-    The statistics have a row a component, as kernels.emissions.add_moments makes them.
+    The statistics have a row a component, as kernels.emissions.add_moments makes them. Only the sum of the squares
+    of tied components counts, so it may all be in the row of the first.
     """
 
     domain = REALS
@@ -46,7 +48,8 @@ class Gaussians(Emission):
             raise HmmkitError(f"covars_ holds the variance {variances.min():g}, but each must be above zero")
         offsets, self.centre = np.arange(0, count + 1, weights.shape[1], dtype=np.int32), np.empty(width)
         self._packed = Packed(offsets, np.empty((count, width, 2)), np.empty(count), self.centre)
-        self._factors = np.zeros((count, -(-width // 4) * 4, width + 1)) if self.full else _NO_FACTORS
+        factors = 1 if len(covars) == 1 and count > _FEW_TIED else count
+        self._factors = np.zeros((factors, -(-width // 4) * 4, width + 1)) if self.full else _NO_FACTORS
         self.refresh()
 
     @property
@@ -95,7 +98,14 @@ class Gaussians(Emission):
                 statistics[:, : self._length] += gaps.expected_moments(counted, x, present)
             complete = ~np.isnan(frames).any(1)
             frames, weights = frames[complete], weights[complete]
-        kernels.add_moments(weights, frames, self.centre, np.empty((FRAMES, self._length)), statistics)
+        rows, size, squares = np.empty((FRAMES, self._length)), len(self.means) // len(self.covars), 1 + self.width
+        if size <= _FEW_TIED or not self.full:
+            kernels.add_moments(weights, frames, self.centre, rows, statistics)
+            return
+        tied = np.zeros((len(self.covars), statistics.shape[1]))
+        kernels.add_moments(weights.reshape(-1, len(tied), size).sum(2), frames, self.centre, rows, tied)
+        kernels.add_moments(weights, frames, self.centre, np.empty((FRAMES, squares)), statistics)
+        statistics[::size, squares:] += tied[:, squares:]
 
     def counts(self, statistics: Floats) -> Floats:
         """Each component's occupancy, in the shape of the weights."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from hmmkit.arrays import Floats
 from hmmkit.errors import HmmkitError
+from hmmkit.kernels.checks import count_outside
 from hmmkit.kernels.dense_update import NEGLIGIBLE
-from hmmkit.kernels.emissions import count_outside
 from hmmkit.models.mixtures import SUM_TOLERANCE
 
 Shape = tuple[int | None, ...]

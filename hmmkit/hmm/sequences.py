@@ -11,7 +11,7 @@ import numpy as np
 from hmmkit.arrays import Floats, Ints, for_kernel
 from hmmkit.errors import HmmkitError
 from hmmkit.hmm.parameters import floats, numbers
-from hmmkit.kernels.emissions import count_outside
+from hmmkit.kernels.checks import count_outside
 
 _BATCH_VALUES = 2**21  # short sequences are joined up to this size
 

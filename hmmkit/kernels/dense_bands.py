@@ -128,7 +128,7 @@ def _finish(arcs: Arcs, levels: Floats, shares: Floats) -> float:
         total += shares[arcs.sources[arc]]
     for state in range(states):
         shares[state] /= max(total, 1.0)
-    return top + math.log(total)
+    return top + np.log(total)
 
 
 @kernel

@@ -140,7 +140,7 @@ def pack_gaussians(weights: Floats, means: Floats, covars: Floats, packed: Packe
     """Fill in `packed` from the variances alone. Rounding costs the narrowest most, so the centre goes near them."""
     (groups, rows, columns), (count, width), terms = covars.shape, means.shape, packed.terms
     for gaussian in range(count):
-        group, constant = gaussian // (count // groups), math.log(weights[gaussian]) - width * math.log(math.pi) / 2
+        group, constant = gaussian // (count // groups), np.log(weights[gaussian]) - width * math.log(math.pi) / 2
         for column in range(width):
             scale = math.sqrt(0.5) / math.sqrt(covars[group, min(column, rows - 1), min(column, columns - 1)])
             terms[gaussian, column, 0], constant = scale, constant + math.log(scale)
@@ -158,14 +158,20 @@ def pack_gaussians(weights: Floats, means: Floats, covars: Floats, packed: Packe
 
 @kernel
 def pack_factors(means: Floats, roots: Floats, packed: Packed, factors: Floats) -> None:
-    """Lay out the inverse roots for emissions.score_mixtures, and allow for the correlations in the constants."""
-    count, width = means.shape
+    """Lay out the inverse roots for emissions.score_mixtures, and allow for the correlations in the constants.
+
+    A sole factor for many Gaussians has no shift. It whitens the frames, for which the terms are then made.
+    """
+    (count, width), shared = means.shape, len(factors) < len(means)
     for gaussian in range(count):
-        root = roots[gaussian // (count // len(roots))]
+        root, terms = roots[gaussian // (count // len(roots))], packed.terms[gaussian]
         for i in range(width):
-            row, shift = factors[gaussian, factors.shape[1] - width + i], 0.0
+            row, shift = factors[0 if shared else gaussian, factors.shape[1] - width + i], 0.0
             for j in range(i + 1):
                 row[j] = root[i, j] * math.sqrt(0.5)
                 shift -= row[j] * (means[gaussian, j] - packed.centre[j])
-            row[width] = shift
-            packed.constants[gaussian] += math.log(row[i] / packed.terms[gaussian, i, 0])
+            packed.constants[gaussian] += math.log(row[i] / terms[i, 0])
+            if shared:
+                terms[i, 0], terms[i, 1] = 1.0, shift
+            else:
+                row[width] = shift

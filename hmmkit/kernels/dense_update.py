@@ -3,8 +3,6 @@
 A prior is a vector: one value for all, or one for each entry of what it is the prior of.
 """
 
-import math
-
 import numpy as np
 
 from hmmkit.arrays import Floats, Ints
@@ -64,7 +62,7 @@ def weigh_arcs(
     """Give each arc its cell of the flat `transmat`, or 1 past its end, and each state's first node its start."""
     for arc in range(len(cells)):
         probabilities[arc] = transmat[cells[arc]] if cells[arc] < len(transmat) else 1.0
-        logs[arc] = math.log(probabilities[arc])
+        logs[arc] = np.log(probabilities[arc])
     for node in range(len(start)):
         start[node] = -np.inf
     for state in range(len(firsts)):

@@ -28,17 +28,6 @@ LOG_ZERO = -1e290  # stands for log(0) where it is multiplied by a count that ma
 Tables = tuple[Floats, Floats, Floats]  # scores, and the shifts and likelihoods that scale_scores makes of them
 
 
-@kernel
-def count_outside(values: Floats, low: float, high: float, whole: bool, missing: bool) -> int:
-    """How many values are out of range, are fractions though `whole`, or are NaN though not `missing`."""
-    count = 0
-    for index in range(len(values)):
-        value = values[index]
-        inside = (value >= low) & (value <= high) & ((not whole) | (np.floor(value) == value))
-        count += not (inside | (missing & (value != value)))
-    return count
-
-
 @helper
 def _write_rows(columns: Floats, start: int, rows: Floats) -> None:
     """Transpose (width, BLOCK) into the rows from `start` on, with the longer loop inside."""
@@ -67,6 +56,17 @@ def _whitened_square(factor: Floats, tile: Floats, lane: int) -> Vector:
     return square
 
 
+@helper
+def _whiten(factor: Floats, tile: Floats) -> None:
+    """Multiply the frames by such a factor, in place, and so from the last row up."""
+    for lane in range(0, BLOCK, lanes(tile)):
+        for row in range(len(tile) - 1, -1, -1):
+            weights, sums, other = factor[len(factor) - len(tile) + row], splat(tile, 0.0), splat(tile, 0.0)
+            for column in range(row + 1):
+                sums, other = other, fma(load(tile, column * BLOCK + lane), weights[column], sums)
+            store(tile, row * BLOCK + lane, sums + other)
+
+
 @kernel
 def score_mixtures(
     packed: Packed, factors: Floats, block: Block, frames: Floats, scores: Floats, split: Floats, shares: Floats
@@ -75,12 +75,14 @@ def score_mixtures(
 
     If `split` (components, BLOCK) has rows, shares (frames, components) gets each component's share of its state.
     """
-    size = len(block.parts)
+    size, each_has_a_factor = len(block.parts), len(factors) == len(packed.constants)
     for start in range(0, len(frames), BLOCK):
         load_block(packed, block, frames, start)
+        if len(factors) and not each_has_a_factor:
+            _whiten(factors[0], block.tile)
         for state in range(scores.shape[1]):
             for lane in range(0, BLOCK, lanes(scores)):
-                if len(factors):
+                if each_has_a_factor:
                     for part in range(size):
                         square = _whitened_square(factors[state * size + part], block.tile, lane)
                         store(block.parts, part * BLOCK + lane, packed.constants[state * size + part] - square)
@@ -146,7 +148,7 @@ def add_moments(weights: Floats, frames: Floats, centre: Floats, rows: Floats, m
     for start in range(0, len(frames), len(rows)):
         some = weights[start : start + len(rows)]
         _expand(frames[start : start + len(rows)], centre, rows)
-        for at in range(0, padded, lanes(moments)):
+        for at in range(0, rows.shape[1], lanes(moments)):
             for i in range(0, last + 1, 4):
                 j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
                 places = i * padded + at, j * padded + at, k * padded + at, m * padded + at

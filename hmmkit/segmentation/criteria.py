@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from hmmkit.arrays import Floats, as_frames, for_kernel, precision_of
 from hmmkit.errors import HmmkitError
-from hmmkit.kernels.emissions import count_outside
+from hmmkit.kernels.checks import count_outside
 from hmmkit.segmentation.hull_edge import HullEdge
 from hmmkit.segmentation.splitter import ROUNDING, Segmentation, Splitter
 

@@ -69,6 +69,23 @@ def test_a_left_to_right_matrix_agrees(make, assert_same, name):
     assert_same(*(model.fit(X, LENGTHS) for model in models), rtol=1e-6)
 
 
+def test_many_tied_states_agree(make, assert_same):
+    models = [make("GaussianHMM-tied", module, states=7, covars_prior=0.01) for module in (hmm, peer)]
+    X = models[0].sample(sum(LENGTHS), random_state=1)[0]
+    assert_same(*(model.fit(X, LENGTHS) for model in models), rtol=1e-6)
+
+
+@pytest.mark.parametrize("states", [1, 2])
+def test_many_tied_gaussians_agree(assert_same, rng, states):
+    X, means = rng.normal(size=(400, 3)), rng.normal(size=(states, 5, 3))
+    models = [module.GMMHMM(states, 5, covariance_type="tied", init_params="", n_iter=4) for module in (hmm, peer)]
+    for model in models:
+        model.startprob_, model.transmat_ = np.full(states, 1 / states), np.full((states, states), 1 / states)
+        model.weights_, model.means_ = np.full((states, 5), 0.2), means.copy()
+        model.covars_ = np.tile(np.eye(3) + 0.3, (states, 1, 1))
+    assert_same(*(model.fit(X) for model in models), rtol=1e-6)
+
+
 @pytest.mark.parametrize("params", ["s", "tm", "mc", "stm"])
 @pytest.mark.parametrize("name", ["GaussianHMM-diag", "GMMHMM-full"])
 def test_params_and_tol_agree(make, assert_same, name, params):

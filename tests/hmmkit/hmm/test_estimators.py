@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 
 from hmmkit import HmmkitError, NoPathError
 from hmmkit.hmm import GMMHMM, CategoricalHMM, ConvergenceMonitor, GaussianHMM, forward, sequences, trellis
-from hmmkit.kernels import dense_forward, emissions
+from hmmkit.kernels import checks, dense_forward, emissions
 
 TYPES = "diag", "spherical", "tied", "full"
 
@@ -267,8 +267,10 @@ def test_any_array_gives_the_same_result_from_one_kernel(make):
     model = make("GaussianHMM-full")
     X = model.sample(40, random_state=0)[0].round()
     forms = X.astype(int), X.astype("f4"), X.astype(">f8"), np.asfortranarray(X), np.broadcast_to(X, X.shape)
-    assert {model.score(form) for form in (*forms, X.repeat(2, 0)[::2], X.tolist(), list(X))} == {model.score(X)}
-    for kernel in dense_forward.forward, emissions.score_mixtures, emissions.count_outside:
+    wanted, compiled = model.score(X), list(getattr(checks.count_outside, "signatures", []))  # `segment` uses it too
+    assert {model.score(form) for form in (*forms, X.repeat(2, 0)[::2], X.tolist(), list(X))} == {wanted}
+    assert getattr(checks.count_outside, "signatures", []) == compiled
+    for kernel in dense_forward.forward, emissions.score_mixtures:
         assert len(getattr(kernel, "signatures", [None])) == 1
 
 
@@ -350,13 +352,19 @@ def test_a_monitor_of_ones_own(rng):
 
 @pytest.mark.parametrize("jit_off", ["0", "1"], ids=["from the cache", "with Python checking indices"])
 def test_a_new_process_agrees_and_imports_little(make, tmp_path, jit_off):
-    cases = [("GMMHMM-full", 2), ("GaussianHMM-diag", 3), ("CategoricalHMM", 7), ("PoissonHMM", 18)]
+    cases = [
+        ("GMMHMM-full", 2),
+        ("GaussianHMM-diag", 3),
+        ("GaussianHMM-tied", 5),
+        ("CategoricalHMM", 7),
+        ("PoissonHMM", 18),
+    ]
     models = [make(kind, states=states, n_iter=1) for kind, states in cases]
     models.append(make("GaussianHMM-diag", width=1, min_duration=2, n_iter=1))
     models.append(make("CategoricalHMM", states=9, n_iter=2))
     models[-1].transmat_ = (np.eye(9) + np.eye(9)[[*range(1, 9), 8]]) / 2
     data = [draw(model, (5, 35)) for model in models]
-    data[3][0][0, 0] = 5000  # beyond the table of factorials
+    data[4][0][0, 0] = 5000  # beyond the table of factorials
     (tmp_path / "cases").write_bytes(pickle.dumps((models, data)))
     results = "[[m.decode(X)[0], len(m.sample_posterior(X)), m.fit(X).score(X)] for m, X in zip(models, data)]"
     code = f"""import pickle, sys
