@@ -36,6 +36,10 @@ RUN = 32  # frames, in which a count can grow to MOST_BANDS ** RUN
 _DRIFT = 500.0  # of the top level from 0, beyond which rounding would tell
 _LEAST_LOG_TERM, _LEAST_POSTERIOR = -300.0, 1e-140  # their products stay clear of denormals, which are slow
 
+# The number of bands, and whether the states fit one vector, which then stays in a register. The commonest forms
+# are compiled with these as constants.
+Form = tuple[int, bool]
+
 
 def row_length(states: int, bands: int) -> int:
     return max(-(-states // STEP), bands) * STEP
@@ -58,14 +62,15 @@ def _level_off(levels: Floats, states: int) -> float:
 
 
 @helper
-def _advance_levels(bands: int, scores: Floats, first: int, stop: int, work: Floats, run: Floats) -> float:
+def _advance_levels(form: Form, scores: Floats, first: int, stop: int, work: Floats, run: Floats) -> float:
     """Leave in `run` each arrival's log beside the best's. Returns what was taken off the levels."""
     states, levels, zero, total = scores.shape[1], work[-1], short_zeros(EIGHT), 0.0
+    (bands, few), best = form, _load(levels, 0)
     for frame in range(first, stop):
         before = tops = splat(zero, -np.inf)
         scored = states if frame + 1 < len(scores) else 0
-        for at in range(0, states, STEP):
-            here = _load(levels, at)
+        for at in range(0, 1 if few else states, STEP):
+            here = best if few else _load(levels, at)
             low, high, best = before, here, here + _load(work, at)
             for band in range(1, bands):
                 low, high = slide_up(low, low), slide_up(low, high)
@@ -80,21 +85,23 @@ def _advance_levels(bands: int, scores: Floats, first: int, stop: int, work: Flo
             tops = maximum(best, tops)
         if any_greater(tops, _DRIFT) or not any_greater(tops, -_DRIFT):
             total += _level_off(levels, states)
+            best = _load(levels, 0)
     return total
 
 
 @helper
-def _add_counts(bands: int, run: Floats, first: int, stop: int, work: Floats, terms: Floats) -> None:
+def _add_counts(form: Form, run: Floats, first: int, stop: int, work: Floats, terms: Floats) -> None:
     """Weigh the arrivals by their sources' counts, which start at 1 and end up in the levels."""
     (_, rows, states), counts, levels, zero = terms.shape, work[-2], work[-1], short_zeros(EIGHT)
+    (bands, few), count = form, splat(zero, 1.0)
     for at in range(0, (stop - first) * bands * states, lanes(run)):
         store(run, at, where_greater(load(run, at), _LEAST_LOG_TERM, exp(load(run, at)), 0.0))
     for at in range(0, states, STEP):
-        store(counts, at, splat(zero, 1.0))
+        store(counts, at, count)
     for frame in range(first, stop):
         before = zero
-        for at in range(0, states, STEP):
-            low, high, count = before, _load(counts, at), zero
+        for at in range(0, 1 if few else states, STEP):
+            low, high = before, count if few else _load(counts, at)
             before = high
             for band in range(bands):
                 term = high * load_some(run, ((frame - first) * bands + band) * states + at, states - at, zero)
@@ -106,11 +113,11 @@ def _add_counts(bands: int, run: Floats, first: int, stop: int, work: Floats, te
 
 
 @helper
-def _run(bands: int, scores: Floats, first: int, stop: int, work: Floats, run: Floats, terms: Floats) -> float:
+def _run(form: Form, scores: Floats, first: int, stop: int, work: Floats, run: Floats, terms: Floats) -> float:
     total = 0.0
     for frame in range(first, stop, RUN):
-        total += _advance_levels(bands, scores, frame, min(frame + RUN, stop), work, run)
-        _add_counts(bands, run, frame, min(frame + RUN, stop), work, terms)
+        total += _advance_levels(form, scores, frame, min(frame + RUN, stop), work, run)
+        _add_counts(form, run, frame, min(frame + RUN, stop), work, terms)
     return total
 
 
@@ -161,10 +168,12 @@ def forward(
             prior = start[state] if sequence else edge[state]
             levels[state] = (math.log(prior) if prior > 0 else prior) + scores[first, state]
         total = _level_off(levels, states)
-        if len(terms) == 2:  # the commonest case, compiled with no loops over bands
-            total += _run(2, scores, first, stop, work, run, terms)
+        if len(terms) != 2:
+            total += _run((len(terms), False), scores, first, stop, work, run, terms)
+        elif states > STEP:
+            total += _run((2, False), scores, first, stop, work, run, terms)
         else:
-            total += _run(len(terms), scores, first, stop, work, run, terms)
+            total += _run((2, True), scores, first, stop, work, run, terms)
         total, first = total + _level_off(levels, states), ends[sequence]
         sums[sequence] += total + _finish(arcs, levels, terms[0, stop]) if first <= frames else total
     for state in range(states):
@@ -172,23 +181,25 @@ def forward(
 
 
 @helper
-def _step_back(bands: int, terms: Floats, frame: int, least: float, work: Floats, posteriors: Floats) -> None:
+def _run_back(form: Form, terms: Floats, first: int, stop: int, least: float, work: Floats, posteriors: Floats) -> None:
     """Each band's flows go down by one state more than the last's, so they are summed as by Horner's rule."""
     (_, rows, states), latest, above, zero = terms.shape, work[-1], work[-2], short_zeros(EIGHT)
-    for at in range((states - 1) // STEP * STEP, -1, -STEP):
-        count = posterior = zero
-        for band in range(bands):
-            count = count + load_some(terms, (band * rows + frame) * states + at, states - at, zero)
-        ratio = _load(latest, at) * (1.0 / maximum(count, 1.0))
-        for band in range(bands - 1, -1, -1):
-            flow = load_some(terms, (band * rows + frame) * states + at, states - at, zero) * ratio
-            store(work[band], at, _load(work[band], at) + flow)
-            later = _load(above, band * STEP) if at + STEP < states else zero
-            store(above, band * STEP, posterior)
-            posterior = slide_down(posterior, later) + flow
-        posterior = where_greater(posterior, least, posterior, 0.0)
-        store(latest, at, posterior)
-        store_some(posteriors, frame * states + at, states - at, posterior)
+    (bands, few), posterior = form, _load(latest, 0)
+    for frame in range(stop - 1, first - 1, -1):
+        for at in range(0 if few else (states - 1) // STEP * STEP, -1, -STEP):
+            count, after = zero, posterior if few else _load(latest, at)
+            for band in range(bands):
+                count = count + load_some(terms, (band * rows + frame) * states + at, states - at, zero)
+            scale, posterior = 1.0 / maximum(count, 1.0), zero
+            for band in range(bands - 1, -1, -1):
+                flow = after * (load_some(terms, (band * rows + frame) * states + at, states - at, zero) * scale)
+                store(work[band], at, _load(work[band], at) + flow)
+                later = _load(above, band * STEP) if not few and at + STEP < states else zero
+                store(above, band * STEP, posterior)
+                posterior = slide_down(posterior, later) + flow if band < bands - 1 else flow
+            posterior = where_greater(posterior, least, posterior, 0.0)
+            store(latest, at, posterior)
+            store_some(posteriors, frame * states + at, states - at, posterior)
 
 
 @kernel
@@ -206,11 +217,12 @@ def backward(
                 posteriors[stop, state] = terms[0, stop, state] * weights[sequence]
             work[-1, state] = posteriors[stop, state]
         least = _LEAST_POSTERIOR * weights[sequence]
-        for frame in range(stop - 1, first - 1, -1):
-            if len(terms) == 2:
-                _step_back(2, terms, frame, least, work, posteriors)
-            else:
-                _step_back(len(terms), terms, frame, least, work, posteriors)
+        if len(terms) != 2:
+            _run_back((len(terms), False), terms, first, stop, least, work, posteriors)
+        elif states > STEP:
+            _run_back((2, False), terms, first, stop, least, work, posteriors)
+        else:
+            _run_back((2, True), terms, first, stop, least, work, posteriors)
     for state in range(states):
         for arc in range(arcs.offsets[state], arcs.offsets[state + 1]):
             uses[arc] += work[state - arcs.sources[arc], state]
