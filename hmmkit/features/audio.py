@@ -92,13 +92,18 @@ def _mono_blocks(path: Path) -> Iterator[Audio]:
     count = 0
     for block, rate in decode(path):
         _require_rate(rate, "the sample rate")
-        first, *others = block.T
-        with np.errstate(all="ignore"):  # as_samples reports what is not finite
-            mono = sum(others, first) / block.shape[1] if others else first
-        yield Audio(as_samples(mono, count), rate)
+        yield Audio(as_samples(_mixed(block), count), rate)
         count += len(block)
     if not count:
         raise HmmkitError("the file has a header but no samples")
+
+
+def _mixed(block: Floats) -> Floats:
+    if block.shape[1] == 1:
+        return block[:, 0]
+    first, *others = block.T
+    with np.errstate(all="ignore"):  # as_samples reports what is not finite
+        return sum(others, first) / block.shape[1]
 
 
 def _resampled(blocks: Iterable[Audio], source_rate: int, rate: int) -> Iterator[Audio]:

@@ -77,7 +77,7 @@ def _libsndfile_blocks(path: Path, head: bytes) -> Blocks:
         _require_length(sound.frames / sound.samplerate)
         count = 0
         try:
-            while len(block := sound.read(min(_BLOCK, sound.frames - count), "float32", always_2d=True)):
+            while (left := sound.frames - count) and len(block := sound.read(min(_BLOCK, left), "float32", True)):
                 count += len(block)
                 yield block, sound.samplerate
         except soundfile.LibsndfileError as error:

@@ -17,6 +17,7 @@ from hmmkit.files import StrPath
 
 MAX_FEATURE_BYTES = 2 << 30
 _BLOCK = 1 << 18  # samples at a time, so that the steps' temporary arrays stay in cache
+_BATCH = 1000  # frames that a whole recording gathers before taking deltas, so that a short one takes them once
 
 
 class FrontEnd:
@@ -46,7 +47,7 @@ class FrontEnd:
 
     def join(self, pieces: Iterable[ArrayLike], name: StrPath = "the recording") -> Floats:
         """The features of samples that come in pieces. `name` is for messages."""
-        stream, parts, samples = self.stream(), [], 0
+        stream, parts, samples = FeatureStream(self.settings, self._statics, _BATCH), [], 0
         for piece in pieces:
             samples += np.size(piece)
             if self.settings.frame_count(samples) * self.settings.width * 4 > MAX_FEATURE_BYTES:
@@ -64,8 +65,8 @@ class FeatureStream:
     normalise_energy, which need the whole recording, all of them come from finish().
     """
 
-    def __init__(self, settings: FeatureSettings, statics: Statics) -> None:
-        self._settings, self._statics = settings, statics
+    def __init__(self, settings: FeatureSettings, statics: Statics, batch: int = 1) -> None:
+        self._settings, self._statics, self._batch = settings, statics, batch
         self._needs_whole = settings.subtract_mean or (settings.energy and settings.normalise_energy)
         self._context = sum((settings.delta_window, settings.acceleration_window)[: settings.deltas])
         self._samples = np.zeros(1, np.float32)  # from the sample before the next frame
@@ -82,7 +83,8 @@ class FeatureStream:
         self._received += len(samples)
         ready: list[Floats] = [np.empty((0, self._settings.width), np.float32)]
         for start in range(0, len(samples), _BLOCK):
-            if self._analyse(samples[start : start + _BLOCK]) and not self._needs_whole:
+            gained = self._analyse(samples[start : start + _BLOCK])
+            if gained and not self._needs_whole and sum(map(len, self._held)) >= self._batch:
                 ready.append(self._release(np.concatenate(self._held), self._context))
         return np.concatenate(ready)
 
