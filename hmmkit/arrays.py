@@ -1,6 +1,8 @@
-"""Checks and index arithmetic that stand between users' arrays and the kernels."""
+"""Checks, index arithmetic and allocation that stand between users' arrays and the kernels."""
 
+import ctypes
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -78,3 +80,16 @@ def sum_by(groups: Ints, values: NDArray[Any], size: int) -> Floats:
     cells = groups.astype(np.intp)[:, None] * width + np.arange(width)
     sums = np.bincount(cells.ravel(), values.ravel(), size * width)
     return sums.astype(np.float64, copy=False).reshape(size, *values.shape[1:])
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, where vectors load fastest."""
+    return aligned_empty(shape, dtype, np.zeros)
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike, allocate: Callable[..., Any] = np.empty) -> NDArray[Any]:
+    """The same, with no values."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = allocate(size + 64, np.uint8)
+    start = -ctypes.addressof(ctypes.c_char.from_buffer(memory)) % 64  # memory.ctypes is slow to make
+    return np.ndarray(shape, dtype, memory, start)

@@ -6,10 +6,10 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Floats, as_indices, for_kernel, offsets_of, ranges
+from hmmkit.arrays import Floats, aligned_zeros, as_indices, for_kernel, offsets_of, ranges
 from hmmkit.features.samples import as_samples
 from hmmkit.features.settings import FeatureSettings
-from hmmkit.kernels.simd import aligned_zeros, lanes
+from hmmkit.kernels.simd import lanes
 from hmmkit.kernels.spectrum import Banded, Filtering, Fourier, Framing, analyse
 
 _TAPERS: dict[str, Callable[[int], Floats]] = {

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats
+from hmmkit.arrays import Bools, Floats, aligned_empty
 from hmmkit.errors import HmmkitError
 from hmmkit.hmm.emissions import Emission, draw_rows
 from hmmkit.hmm.gaps import Gaps
@@ -12,9 +12,8 @@ from hmmkit.hmm.model import Update
 from hmmkit.hmm.parameters import within
 from hmmkit.hmm.sequences import Domain
 from hmmkit.kernels import emissions as kernels
-from hmmkit.kernels.dense_gaussians import Rule, invert_roots, pack_factors, pack_gaussians, update_gaussians
-from hmmkit.kernels.gaussians import BLOCK, Block, Packed
-from hmmkit.kernels.simd import aligned_empty
+from hmmkit.kernels.dense_gaussians import Rule, invert_roots, pack_factors, update_gaussians
+from hmmkit.kernels.gaussians import BLOCK, Block, Packed, pack_gaussians
 from hmmkit.kernels.tiles import FRAMES, padded
 
 REALS = Domain("finite and within 1e100 of zero", -1e100, 1e100)
@@ -60,7 +59,7 @@ class Gaussians(Emission):
         return np.broadcast_to(self.covars[:, 0].repeat(len(self.means) // len(self.covars), axis=0), self.means.shape)
 
     def refresh(self) -> None:
-        pack_gaussians(self.weights.ravel(), self.means, self.covars, self._packed)
+        pack_gaussians(self.weights.ravel(), self.means, self.covars, self._packed, False)
         if self.full:
             roots = np.empty(self.covars.shape)
             if not invert_roots(self.covars, np.zeros(self.width), roots):

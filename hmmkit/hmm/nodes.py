@@ -8,11 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats, Ints, offsets_of, owners_of
+from hmmkit.arrays import Bools, Floats, Ints, aligned_zeros, offsets_of, owners_of
 from hmmkit.errors import NoPathError
 from hmmkit.kernels.dense_bands import MOST_BANDS
 from hmmkit.kernels.dense_few import FEW
-from hmmkit.kernels.simd import aligned_zeros
 from hmmkit.kernels.tiles import LANES, Tiles, mark_tiles, padded, place_in_tiles
 
 _MOST_SHARED_STATES = 256

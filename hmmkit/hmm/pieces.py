@@ -2,14 +2,13 @@
 
 import numpy as np
 
-from hmmkit.arrays import Floats
+from hmmkit.arrays import Floats, aligned_zeros
 from hmmkit.hmm.chain import Chain
 from hmmkit.hmm.emissions import Emission
 from hmmkit.hmm.sequences import Batch
 from hmmkit.kernels import dense_backward, dense_bands, dense_forward
 from hmmkit.kernels.dense_logs import Sweep
 from hmmkit.kernels.dense_update import add_starts
-from hmmkit.kernels.simd import aligned_zeros
 from hmmkit.kernels.tiles import LANES, add_products
 
 SPARE = 2  # the first arrays of a room, which all its pieces use in turn

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Floats, Ints, aligned_zeros
 from hmmkit.errors import HmmkitError
 from hmmkit.hmm.chain import Chain
 from hmmkit.hmm.emissions import Emission
@@ -16,7 +16,6 @@ from hmmkit.jobs import Workers
 from hmmkit.kernels import dense_paths
 from hmmkit.kernels.dense_draws import draw_backward
 from hmmkit.kernels.gaussians import BLOCK
-from hmmkit.kernels.simd import aligned_zeros
 
 Kind = TypeVar("Kind", bound=Piece)
 Value = TypeVar("Value")

@@ -24,12 +24,13 @@ from hmmkit.kernels.simd import (
     load_some,
     maximum,
     short_zeros,
+    slide_down,
+    slide_up,
     splat,
     store,
     store_some,
     where_greater,
 )
-from hmmkit.kernels.slides import slide_down, slide_up
 
 STEP = MOST_BANDS = len(EIGHT)
 RUN = 32  # frames, in which a count can grow to MOST_BANDS ** RUN

@@ -1,4 +1,4 @@
-"""The estimators' Gaussians: their update, in place, and their layout for scoring.
+"""The estimators' Gaussians: their update, in place, and the layout of their full covariances for scoring.
 
 `covars` is (groups, rows, columns), and each group serves an equal run of the Gaussians. It is a matrix, or one row
 of variances, or one variance for all columns. A row of `moments` is as emissions.add_moments makes it.
@@ -133,27 +133,6 @@ def invert_roots(covars: Floats, floors: Floats, roots: Floats) -> bool:
             for j in range(k + 1):
                 root[k, j] *= scale
     return True
-
-
-@kernel
-def pack_gaussians(weights: Floats, means: Floats, covars: Floats, packed: Packed) -> None:
-    """Fill in `packed` from the variances alone. Rounding costs the narrowest most, so the centre goes near them."""
-    (groups, rows, columns), (count, width), terms = covars.shape, means.shape, packed.terms
-    for gaussian in range(count):
-        group, constant = gaussian // (count // groups), np.log(weights[gaussian]) - width * math.log(math.pi) / 2
-        for column in range(width):
-            scale = math.sqrt(0.5) / math.sqrt(covars[group, min(column, rows - 1), min(column, columns - 1)])
-            terms[gaussian, column, 0], constant = scale, constant + math.log(scale)
-        packed.constants[gaussian] = constant
-    for column in range(width):
-        weighted = total = 0.0
-        for gaussian in range(count):
-            weighted += means[gaussian, column] * np.float64(terms[gaussian, column, 0])
-            total += terms[gaussian, column, 0]
-        packed.centre[column] = weighted / total
-    for gaussian in range(count):
-        for column in range(width):
-            terms[gaussian, column, 1] = (packed.centre[column] - means[gaussian, column]) * terms[gaussian, column, 0]
 
 
 @kernel

@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Floats, Ints, aligned_empty
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, score_state
 from hmmkit.kernels.jit import helper
 from hmmkit.kernels.selection import Selection, sketch_unlikely
-from hmmkit.kernels.simd import aligned_empty
 
 NONE = -1
 LOWEST = -1e300  # below every possible score, and above that of an impossible one

@@ -5,6 +5,7 @@ multiply-adds, z = x * scale + shift and sum += z * z. That is no more than the 
 and unlike it does not cancel when a mean is many deviations from zero.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,32 @@ class Block(NamedTuple):
     scores: Floats  # (states, BLOCK)
     ready: Bools  # (states,): whose scores are known
     wanted: Bools = np.zeros(0, bool)  # (states,): all false between uses; only a search needs it
+
+
+@kernel
+def pack_gaussians(weights: Floats, means: Floats, covars: Floats, packed: Packed, keep_centre: bool) -> None:
+    """Fill in `packed`. Rounding costs the narrowest Gaussians most, so the centre goes nearest to them.
+
+    `covars` is (groups, rows, columns), and each group serves an equal run of the Gaussians. It is a matrix, of which
+    only the diagonal counts, or one row of variances, or one variance for all columns.
+    """
+    (groups, rows, columns), (count, width), terms = covars.shape, means.shape, packed.terms
+    for gaussian in range(count):
+        group, constant = gaussian // (count // groups), np.log(weights[gaussian]) - width * math.log(math.pi) / 2
+        for column in range(width):
+            variance = np.float64(covars[group, min(column, rows - 1), min(column, columns - 1)])
+            scale = math.sqrt(0.5) / math.sqrt(variance)
+            terms[gaussian, column, 0], constant = scale, constant + math.log(scale)
+        packed.constants[gaussian] = constant
+    for column in range(0 if keep_centre else width):
+        weighted = total = 0.0
+        for gaussian in range(count):
+            scale = np.float64(terms[gaussian, column, 0])
+            weighted, total = weighted + means[gaussian, column] * scale, total + scale
+        packed.centre[column] = weighted / total
+    for gaussian in range(count):
+        for column in range(width):
+            terms[gaussian, column, 1] = (packed.centre[column] - means[gaussian, column]) * terms[gaussian, column, 0]
 
 
 @helper

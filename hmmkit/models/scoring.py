@@ -6,10 +6,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hmmkit.arrays import Floats, as_frames, as_indices, for_kernel
+from hmmkit.arrays import Floats, aligned_empty, as_frames, as_indices, for_kernel
 from hmmkit.errors import HmmkitError
-from hmmkit.kernels.gaussians import BLOCK, Block, Packed, score_frames
-from hmmkit.kernels.simd import aligned_empty
+from hmmkit.kernels.gaussians import BLOCK, Block, Packed, pack_gaussians, score_frames
 from hmmkit.models.mixtures import Mixtures
 
 _packed: WeakKeyDictionary[Mixtures, Packed] = WeakKeyDictionary()
@@ -78,17 +77,11 @@ def _merged(mixtures: Mixtures) -> Mixtures:
 
 
 def _derive(mixtures: Mixtures, centre: Floats | None = None) -> Packed:
-    dtype = mixtures.dtype
-    means, variances = mixtures.parameters(mixtures.gaussian_of)
-    scales = np.sqrt(0.5) / np.sqrt(variances, dtype=np.float64)
-    if centre is None:  # rounding costs the narrowest Gaussians most, so it goes nearest to them
-        centre = ((means * scales).sum(0) / scales.sum(0)).astype(dtype)
-    terms = np.empty((*means.shape, 2), dtype)
-    terms[..., 0] = scales
-    terms[..., 1] = (centre - means) * terms[..., 0]
-    with np.errstate(divide="ignore"):
-        constants = np.log(mixtures.weights) + np.log(scales).sum(1) - mixtures.width * np.log(np.pi) / 2
-    return Packed(mixtures.offsets, terms, constants.astype(dtype), centre)
+    dtype, (means, variances) = mixtures.dtype, mixtures.parameters(mixtures.gaussian_of)
+    terms, constants = np.empty((*means.shape, 2), dtype), np.empty(len(means), dtype)
+    packed = Packed(mixtures.offsets, terms, constants, np.empty(mixtures.width, dtype) if centre is None else centre)
+    pack_gaussians(mixtures.weights, means, variances[:, None], packed, centre is not None)
+    return packed
 
 
 def _block(width: int, most_components: int, states: int, dtype: np.dtype[Any]) -> Block:

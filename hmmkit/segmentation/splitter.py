@@ -5,10 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Floats, Ints, aligned_zeros
 from hmmkit.errors import HmmkitError
 from hmmkit.kernels import segmentation as kernels
-from hmmkit.kernels.simd import aligned_zeros
 from hmmkit.kernels.tiles import LANES
 
 ROUNDING = 1e-13  # costs that differ by less than this fraction are ties

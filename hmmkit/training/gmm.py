@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from hmmkit.arrays import Floats, as_frames, precision_of
 from hmmkit.errors import HmmkitError
-from hmmkit.kernels.dense_gaussians import pack_gaussians
+from hmmkit.kernels.gaussians import pack_gaussians
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.scoring import gaussian_scorer, log_likelihoods
 from hmmkit.training.kmeans import kmeans
@@ -49,7 +49,7 @@ def fit_gmm(
     scorer, moments, (weights, means, variances) = gaussian_scorer(start, frames), Moments.zeros(start), start[0]
     previous = -np.inf
     for remaining in reversed(range(iterations if size > 1 else min(iterations, 1))):
-        pack_gaussians(weights, means, variances.reshape(size, 1, -1), scorer.packed)
+        pack_gaussians(weights, means, variances.reshape(size, 1, -1), scorer.packed, False)
         moments.table.fill(0)
         score = moments.add_visits(scorer, visits, _NEGLIGIBLE) / len(frames)
         gain, previous = score - previous, score

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import Floats, Ints, aligned_zeros
 from hmmkit.kernels.kmeans import choose_seeds, lloyd_step
-from hmmkit.kernels.simd import aligned_zeros, lanes
+from hmmkit.kernels.simd import lanes
 
 _TRIALS = 8  # for each seed
 _SETTLED = 1e-4  # of the cost, as a step's gain

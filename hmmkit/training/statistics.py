@@ -6,11 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hmmkit.arrays import Floats
+from hmmkit.arrays import Floats, aligned_zeros
 from hmmkit.errors import HmmkitError
 from hmmkit.kernels import statistics as kernels
 from hmmkit.kernels.gaussians import BLOCK
-from hmmkit.kernels.simd import aligned_zeros
 from hmmkit.models.mixtures import Mixtures
 from hmmkit.models.model_set import ModelSet
 from hmmkit.models.scoring import Scorer, pack

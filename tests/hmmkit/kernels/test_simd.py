@@ -2,6 +2,7 @@ import numba
 import numpy as np
 import pytest
 
+from hmmkit.arrays import aligned_zeros
 from hmmkit.kernels import elementary, simd
 from hmmkit.kernels.simd import lanes, load, store
 
@@ -94,5 +95,5 @@ def test_exp_of_minus_infinity_is_tiny_but_normal(dtype):
 @each_precision
 def test_aligned_zeros(dtype):
     for rows in range(1, 9):
-        zeros = simd.aligned_zeros((rows, 3), dtype)
+        zeros = aligned_zeros((rows, 3), dtype)
         assert (zeros.shape, zeros.dtype, zeros.ctypes.data % 64, zeros.any()) == ((rows, 3), dtype, 0, False)
