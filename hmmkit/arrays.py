@@ -14,6 +14,8 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
+NONE = -1  # an index that points at nothing
+
 
 def for_kernel(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     """Contiguous and writable, since Numba would compile a kernel again for any other kind of array."""

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import logging
+import os
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,8 @@ from hmmkit.errors import HmmkitError, all_of
 from hmmkit.files import StrPath, check_output, write_text
 
 log = logging.getLogger(__name__)
+
+_LONGEST_STEM = 230  # bytes, which leaves room for an ending within the usual limit of 255
 
 
 class GuardedFolder:
@@ -29,7 +33,8 @@ class GuardedFolder:
 
     def check(self, names: Sequence[str]) -> None:
         """Before long work: refuse if these files could not be written, or if somebody else's are in the way."""
-        check_output(self / names[0])
+        for name in names[:1]:
+            check_output(self / name)
         self._refuse_strangers(name for name in dict.fromkeys(names) if not self._stamp_path(name).exists())
 
     def put(self, name: str, text: str) -> None:
@@ -80,7 +85,11 @@ class GuardedFolder:
             raise HmmkitError(all_of(faults, 5))
 
     def _set_aside(self, name: str, why: str) -> Path:
-        return (self / name).replace(self / f"{name}.{why}-{digest_of(self / name)[:8]}")
+        """The user may have edited an earlier copy too, so only an equal one is replaced."""
+        path, digest = self / name, digest_of(self / name)
+        stem = os.fsencode(path.name)[:_LONGEST_STEM].decode(errors="ignore")
+        copies = (path.with_name(f"{stem}.{why}-{digest[:8]}{f'-{n}' * (n > 1)}") for n in count(1))
+        return path.replace(next(copy for copy in copies if not copy.exists() or digest_of(copy) == digest))
 
     def _edited(self, stamp: str, outputs: Sequence[str]) -> list[str]:
         made = self._read_stamp(stamp).get("outputs", {})

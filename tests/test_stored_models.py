@@ -11,10 +11,12 @@ import pytest
 
 import asm
 from asm.systems import CONTROLS, SYSTEMS
-from hmmkit import speech
+from hmmkit import hmm, speech
 from hmmkit.decoding import Decoder
 from hmmkit.graphs import loop_graph
 from hmmkit.models import load_models
+from hmmkit.models.scoring import pack
+from hmmkit.training import load_statistics
 
 FOLDER = Path(__file__).with_name("stored_models")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -45,3 +47,21 @@ def test_a_model_set():
     assert list(models.units) == expected["units"]
     units = [unit for unit in models.units if unit != "sp"]
     assert Decoder(models, loop_graph(models, units)).decode(frames).score == pytest.approx(expected["score"], rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["GaussianHMM", "GMMHMM", "CategoricalHMM", "MultinomialHMM", "PoissonHMM"])
+def test_an_estimator(kind):
+    model, expected = getattr(hmm, kind).load(FOLDER / f"{kind}.model"), EXPECTED[kind]
+    assert model.score(expected["frames"]) == pytest.approx(expected["score"], rel=1e-9)
+    assert model.n_iter == 3 and list(model.monitor_.history) == expected["history"]
+
+
+def test_statistics_even_about_another_centre():
+    models, expected = load_models(FOLDER / "model-set.model"), EXPECTED["accumulator"]
+    frames = np.sin(np.outer(np.arange(40) // 5, np.arange(models.mixtures.width)))
+    pack(models.mixtures).centre[:] += 1
+    statistics = load_statistics(FOLDER / "statistics.acc", models)
+    moments, centred = statistics.moments, frames - statistics.moments.centre
+    assert (statistics.frames, statistics.log_likelihood) == (40, expected["score"])
+    assert moments.sums.sum(0) == pytest.approx(centred.sum(0), abs=0.01)
+    assert moments.squares.sum(0) == pytest.approx((centred**2).sum(0), rel=1e-4)

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import NONE, Floats, Ints
 from hmmkit.decoding.lattice import Lattice
 from hmmkit.errors import HmmkitError
 from hmmkit.graphs.graph import Graph
-from hmmkit.graphs.network import NONE
 from hmmkit.kernels import records as kernels
 
 log = logging.getLogger(__name__)

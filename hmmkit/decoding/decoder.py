@@ -6,12 +6,12 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hmmkit.arrays import NONE
 from hmmkit.decoding.alternatives import Alternatives, keep_reachable
 from hmmkit.decoding.path import BestPath, Detail
 from hmmkit.errors import HmmkitError, NoPathError
 from hmmkit.graphs.beams import Beam, widths_of, with_retries
 from hmmkit.graphs.graph import Graph
-from hmmkit.graphs.network import NONE
 from hmmkit.kernels import search as kernels
 from hmmkit.kernels.frontier import LOWEST, empty_frontier
 from hmmkit.kernels.graphs import bypass_junctions

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import NONE, Floats, Ints
 from hmmkit.decoding.span import Span
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath
 from hmmkit.formats.slf import write_slf
 from hmmkit.language.lexicon import Pronunciation
-from hmmkit.language.networks import NONE, WordNetwork
+from hmmkit.language.networks import WordNetwork
 from hmmkit.language.ngram import EMPTY, NGram
 
 _MOST_RESCORED_LINKS = 5_000_000

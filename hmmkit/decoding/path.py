@@ -8,13 +8,12 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Ints
+from hmmkit.arrays import NONE, Ints
 from hmmkit.decoding.alternatives import lattice_of
 from hmmkit.decoding.lattice import Lattice
 from hmmkit.decoding.span import Span
 from hmmkit.errors import HmmkitError
 from hmmkit.graphs.graph import Graph
-from hmmkit.graphs.network import NONE
 from hmmkit.kernels.spans import SPAN, Meanings, cut
 from hmmkit.language.lexicon import Pronunciation
 from hmmkit.models.model_set import ModelSet

@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple, NoReturn
 
 import numpy as np
 
+from hmmkit.arrays import NONE
 from hmmkit.errors import HmmkitError, closest
 from hmmkit.files import StrPath
 from hmmkit.formats.lines import read_plain
-from hmmkit.language.networks import NONE, WordNetwork
+from hmmkit.language.networks import WordNetwork
 
 MAX_DEPTH = 100
 MAX_SIZE = 2_000_000  # words and brackets, once the variables are written out

@@ -9,7 +9,7 @@ from hmmkit.errors import HmmkitError, all_of
 from hmmkit.files import StrPath, write_text
 from hmmkit.formats.lines import in_bulk, read_lines
 from hmmkit.formats.strings import STRING, escape, quote, unquote, unquote_if_whole
-from hmmkit.language.lexicon import Lexicon, Pronunciation, pronunciation_of_fields
+from hmmkit.language.lexicon import Lexicon, Pronunciation, impossible, pronunciation_of_fields
 
 _WORD = re.compile(rf"\s*({STRING})(?!\S)")
 _OUTPUT = re.compile(r"\s*\[((?:[^\]\\]|\\.)*)\](?!\S)")
@@ -42,18 +42,10 @@ def read_lexicon(path: StrPath, *, numbered_variants: bool = True) -> Lexicon:
             fields[0] = _VARIANT.sub("", fields[0])
         entries.append(_entry(fields, output, number))
     entries = _with_whole_probabilities(_without_comments(entries, doubtful))
-    faults = [
-        f"{path}:{entry.line}: {entry.word[:40]} has no phones; put them after it, with spaces"
-        for entry in entries
-        if not entry.phones and entry.output is None
-    ]
-    try:
-        lexicon = Lexicon(entries, str(path))
-    except HmmkitError as error:
-        faults.append(str(error))
+    faults = [f"{path}:{entry.line}: {fault}" for entry in entries if (fault := _fault(entry))]
     if faults or not entries:
         raise HmmkitError(all_of(faults) or f"{path}: there are no pronunciations in this file")
-    return lexicon
+    return Lexicon(entries, str(path))
 
 
 def write_lexicon(path: StrPath, lexicon: Lexicon) -> None:
@@ -109,6 +101,12 @@ def write_dictionary(
             f"{line} {' '.join(map(spell_phone, phones) if spell_phone else phones)}\n" if phones else line + "\n"
         )
     write_text(path, "".join(lines))
+
+
+def _fault(entry: Pronunciation) -> str:
+    if not entry.phones and entry.output is None:
+        return f"{entry.word[:40]} has no phones; put them after it, with spaces"
+    return "" if 0 < entry.probability <= 1 else impossible(entry)
 
 
 def _entry(fields: list[str], output: str | None, line: int) -> Pronunciation:

@@ -13,8 +13,8 @@ _RARE_LINE_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # str.split would take the
 def read_plain(path: StrPath) -> str:
     """A file's text, with every kind of line end as a newline."""
     text = read_text(path)
-    for end in _RARE_LINE_ENDS:
-        text = text.replace(end, "\n")
+    for end in filter(text.__contains__, _RARE_LINE_ENDS):  # beside a newline, an editor counts no line for it
+        text = text.replace(f"{end}\n", "\n").replace(f"\n{end}", "\n").replace(end, "\n")
     return text
 
 

@@ -184,6 +184,8 @@ class Parser:
             self._one_stream()
             scanner.advance()
         if plain := self._plain_state(count):
+            if scanner.token == "<MIXTURE>":
+                self._number("<MIXTURE>", 1, count, range(1, count + 1))  # every number is taken, so this raises
             return plain
         if count == 1 and scanner.token != "<MIXTURE>":
             return [1.0], [self._entry("~m")]

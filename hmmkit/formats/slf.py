@@ -8,13 +8,13 @@ from operator import itemgetter
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import NONE, Floats, Ints
 from hmmkit.errors import HmmkitError
 from hmmkit.files import StrPath, write_text
 from hmmkit.formats.lines import in_bulk, read_lines
 from hmmkit.formats.scientific import spelt
 from hmmkit.formats.strings import STRING, quote, unquote
-from hmmkit.language.networks import NONE, WordNetwork
+from hmmkit.language.networks import WordNetwork
 
 _NO_WORD = "!NULL"
 _FIELD = re.compile(rf"(\w+)=({STRING}(?!\S)|\S+)|\S+")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Ints, as_indices, offsets_of
+from hmmkit.arrays import NONE, Bools, Ints, as_indices, offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.graphs.graph import Graph, pool_sizes
-from hmmkit.graphs.network import NONE, Network
+from hmmkit.graphs.network import Network
 from hmmkit.kernels import graphs as kernels
 from hmmkit.models.model_set import ModelSet
 

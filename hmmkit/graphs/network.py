@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from hmmkit.arrays import Bools, Floats, Ints, as_indices, for_kernel
+from hmmkit.arrays import NONE, Bools, Floats, Ints, as_indices, for_kernel
 from hmmkit.errors import HmmkitError
 from hmmkit.language.lexicon import Pronunciation
 from hmmkit.language.networks import WordNetwork
-
-NONE = -1
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import offsets_of, ranges, within
+from hmmkit.arrays import NONE, offsets_of, ranges, within
 from hmmkit.errors import HmmkitError, all_of, closest, some_of
 from hmmkit.graphs.compile import compile_network
 from hmmkit.graphs.contexts import Context, Inventory
 from hmmkit.graphs.graph import Graph
-from hmmkit.graphs.network import NONE, Network
+from hmmkit.graphs.network import Network
 from hmmkit.kernels import words as kernels
 from hmmkit.language.lexicon import Lexicon, Pronunciation
 from hmmkit.language.networks import WordNetwork

@@ -9,7 +9,7 @@ from hmmkit.errors import HmmkitError
 from hmmkit.hmm.emissions import Emission, draw_rows
 from hmmkit.hmm.gaps import Gaps
 from hmmkit.hmm.model import Update
-from hmmkit.hmm.parameters import within
+from hmmkit.hmm.parameters import in_range
 from hmmkit.hmm.sequences import Domain
 from hmmkit.kernels import emissions as kernels
 from hmmkit.kernels.dense_gaussians import Rule, invert_roots, pack_factors, update_gaussians
@@ -43,7 +43,7 @@ class Gaussians(Emission):
         self._length = 1 + width + (width * (width + 1) // 2 if self.full else width)
         self.statistics = count, padded(self._length)
         variances = covars.diagonal(0, 1, 2).copy() if self.full else covars
-        if not within(variances, 5e-324):
+        if not in_range(variances, 5e-324):
             raise HmmkitError(f"covars_ holds the variance {variances.min():g}, but each must be above zero")
         offsets, self.centre = np.arange(0, count + 1, weights.shape[1], dtype=np.int32), np.empty(width)
         self._packed = Packed(offsets, np.empty((count, width, 2)), np.empty(count), self.centre)

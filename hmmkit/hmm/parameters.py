@@ -41,14 +41,14 @@ def numbers(values: Any, name: str, shape: Shape, lowest: float = -_LARGEST) -> 
     array = floats(values, name)
     if not array.size or (array.shape != shape and not _fits(array.shape, shape)):
         raise HmmkitError(f"{name} has shape {array.shape}, but {str(shape).replace('None', 'any')} is needed")
-    if not within(array, lowest):
+    if not in_range(array, lowest):
         limit = f" and at least {lowest:g}" if lowest > -_LARGEST else ""
         first = array[~(np.isfinite(array) & (array >= lowest))][0]
         raise HmmkitError(f"{name} holds {first}, but its values must be finite{limit}")
     return array
 
 
-def within(array: Floats, low: float, high: float = _LARGEST) -> bool:
+def in_range(array: Floats, low: float, high: float = _LARGEST) -> bool:
     """Whether all the values are in that range, at a tenth of NumPy's cost if they are few."""
     return not count_outside(array.ravel(), float(low), high, False, False)
 
@@ -57,7 +57,7 @@ def distributions(values: Any, name: str, shape: Shape) -> Floats:
     """Probabilities along the last axis. Rows that were rounded when typed are scaled to sum to 1."""
     array = numbers(values, name, shape, lowest=0)
     sums = np.add.reduce(array, -1, keepdims=True)
-    if within(sums, 1 - 1e-14, 1 + 1e-14):
+    if in_range(sums, 1 - 1e-14, 1 + 1e-14):
         return array
     errors = abs(sums - 1)
     if errors.max() > SUM_TOLERANCE:

@@ -17,8 +17,11 @@ def _share_out(
 ) -> None:
     """Share a target's posterior among the arcs into it, by logs."""
     inflow = log_inflow(arcs, sweep, frame, target, logs)
+    total = 0.0  # which is not 1 if the logs are so large that rounding takes the fraction off the inflow
     for arc in range(arcs.offsets[target], arcs.offsets[target + 1]):
-        share = mass * exp_or_zero(logs[arcs.sources[arc]] + arcs.logs[arc] - inflow)
+        total += exp_or_zero(logs[arcs.sources[arc]] + arcs.logs[arc] - inflow)
+    for arc in range(arcs.offsets[target], arcs.offsets[target + 1]):
+        share = mass / (total or 1.0) * exp_or_zero(logs[arcs.sources[arc]] + arcs.logs[arc] - inflow)
         posterior[arcs.sources[arc]] += share
         uses[arc] += share
 

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import NONE, Floats, Ints
 from hmmkit.kernels import frontier as active
 from hmmkit.kernels.elementary import exp, log
-from hmmkit.kernels.frontier import LOWEST, NONE, Arcs, Frontier
+from hmmkit.kernels.frontier import LOWEST, Arcs, Frontier
 from hmmkit.kernels.gaussians import Block, Packed
 from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.simd import lanes, load, store

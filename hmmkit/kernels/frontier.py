@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints, aligned_empty
+from hmmkit.arrays import NONE, Floats, Ints, aligned_empty
 from hmmkit.kernels.gaussians import BLOCK, Block, Packed, load_block, score_state
 from hmmkit.kernels.jit import helper
 from hmmkit.kernels.selection import Selection, sketch_unlikely
 
-NONE = -1
 LOWEST = -1e300  # below every possible score, and above that of an impossible one
 _DRIFT = 4096.0  # how far from zero the best score may get
 _DE_BRUIJN = 0x077CB531  # each of its 32 shifts has different top bits

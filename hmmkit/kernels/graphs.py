@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from hmmkit.arrays import Bools, Floats, Ints
-from hmmkit.kernels.frontier import NONE, Arcs
+from hmmkit.arrays import NONE, Bools, Floats, Ints
+from hmmkit.kernels.frontier import Arcs
 from hmmkit.kernels.jit import helper, kernel
 
 

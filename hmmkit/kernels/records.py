@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
-from hmmkit.kernels.frontier import NONE
+from hmmkit.arrays import NONE, Floats, Ints
 from hmmkit.kernels.jit import helper, kernel
 
 # A path took `arc` after `frame` frames, and had `score` at its far end. Or, if `arc` is MERGE, two paths met:

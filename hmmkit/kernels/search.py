@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats, Ints
+from hmmkit.arrays import NONE, Bools, Floats, Ints
 from hmmkit.kernels import frontier as active
-from hmmkit.kernels.frontier import LOWEST, NONE, Arcs, Frontier, origin_of
+from hmmkit.kernels.frontier import LOWEST, Arcs, Frontier, origin_of
 from hmmkit.kernels.gaussians import Block, Packed
 from hmmkit.kernels.jit import helper, kernel
 from hmmkit.kernels.records import MERGE

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Floats, Ints
-from hmmkit.kernels.frontier import NONE
+from hmmkit.arrays import NONE, Bools, Floats, Ints
 from hmmkit.kernels.jit import kernel
 
 # `language` is the unscaled weight of the links since the last word was named, and is 0 for a unit or a pause.

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints
+from hmmkit.arrays import NONE, Floats, Ints
 from hmmkit.kernels.jit import helper, kernel
 
-NONE = -1
 SILENCE, SHORT_PAUSE = 0, 1  # their places among the pronunciations
 ARRIVED, ROOT, TREE, TAIL, FINAL, BETWEEN = range(6)  # kinds of place; silence lies between the first two
 NO_PAUSE, OWN_PAUSE, ADDED_PAUSE = range(3)  # what follows a word's last phone

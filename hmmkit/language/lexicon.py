@@ -22,6 +22,11 @@ class Pronunciation(NamedTuple):
 pronunciation_of_fields = partial(tuple.__new__, Pronunciation)
 
 
+def impossible(entry: Pronunciation) -> str:
+    """The message for an entry whose probability is out of range."""
+    return f"{entry.word} has the probability {entry.probability:g}, but it must be above 0 and at most 1"
+
+
 class Lexicon:
     """Pronunciations, in the order given. `source` names the file that their line numbers refer to.
 
@@ -32,9 +37,7 @@ class Lexicon:
 
     def __init__(self, entries: Iterable[Pronunciation], source: str = "") -> None:
         self.entries, self.source = tuple(entries), source
-        if impossible := [entry for entry in self.entries if not 0 < entry.probability <= 1]:
-            rule = "but it must be above 0 and at most 1"
-            faults = [f"{self.place_of(e)}{e.word} has the probability {e.probability:g}, {rule}" for e in impossible]
+        if faults := [self.place_of(each) + impossible(each) for each in self.entries if not 0 < each.probability <= 1]:
             raise HmmkitError(all_of(faults))
 
     def __getitem__(self, word: str) -> tuple[Pronunciation, ...]:

@@ -6,11 +6,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from hmmkit.arrays import Floats, Ints, as_indices, for_kernel, offsets_of
+from hmmkit.arrays import NONE, Floats, Ints, as_indices, for_kernel, offsets_of
 from hmmkit.errors import HmmkitError
 from hmmkit.language.ngram import EMPTY, UNKNOWN_WORDS, NGram
-
-NONE = -1
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,9 +7,9 @@ from functools import cache
 
 import numpy as np
 
-from hmmkit.arrays import Bools, Ints, offsets_of
+from hmmkit.arrays import NONE, Bools, Ints, offsets_of
 from hmmkit.errors import HmmkitError
-from hmmkit.language.networks import NONE, WordNetwork, links_by_junction
+from hmmkit.language.networks import WordNetwork, links_by_junction
 
 MAX_CHOICES = 5_000_000
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hmmkit.arrays import Ints, offsets_of
+from hmmkit.arrays import NONE, Ints, offsets_of
 from hmmkit.errors import HmmkitError
-from hmmkit.language.networks import NONE, WordNetwork
+from hmmkit.language.networks import WordNetwork
 from hmmkit.language.rewriting import trimmed
 
 MAX_STEPS = 100_000  # links in one sentence

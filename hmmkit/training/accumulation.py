@@ -17,10 +17,12 @@ from hmmkit.models.model_set import ModelSet
 from hmmkit.training.batches import BATCH_FRAMES, Batch, grouped
 from hmmkit.training.statistics import Statistics
 from hmmkit.training.trellis import Method, Trellis
+from hmmkit.training.viterbi import BestAlignment
 
 # A chunk's statistics are summed where they are collected. It is large enough that sending and adding them costs
 # little, and small enough that there are chunks for all the workers.
 _CHUNKS, _CHUNK_FRAMES, _MOST_CHUNK_FRAMES = 24, 20_000, 500_000
+_MOST_VITERBI_CELLS = 1 << 22  # frames times nodes, in a trellis
 
 
 class Utterance(NamedTuple):
@@ -96,7 +98,7 @@ class Accumulator:
         """Each one's score, or minus infinity if it has to go alone, to be retried or to find its fault."""
         transcripts = [each.transcript for each in group if isinstance(each.transcript, Sequence)]
         trellis = None
-        if len(transcripts) == len(group) > 1:
+        if len(transcripts) == len(group) > 1 and len(group[-1].frames) <= BATCH_FRAMES:
             with suppress(ValueError, OSError):
                 batch = Batch.of_transcripts(models, transcripts, [each.frames for each in group])
                 trellis = Trellis(models, batch, self.method, widths_of(self.beam)[0])
@@ -107,6 +109,10 @@ class Accumulator:
 
     def _add_alone(self, models: ModelSet, utterance: Utterance, statistics: Statistics) -> Fit:
         batch = Batch.of_graph(utterance.graph(models), [utterance.frames])
+        if self.method != "baum-welch" and len(utterance.frames) * len(batch.graph.states) > _MOST_VITERBI_CELLS:
+            best = BestAlignment(models, batch.graph, batch.frames, self.method == "segmental", self.beam)
+            best.add_to(statistics, self.negligible)
+            return Fit(best.path.score, best.path.frames, best.path.retried)
 
         def within(beam: float) -> Trellis | None:
             trellis = Trellis(models, batch, self.method, beam)

@@ -12,10 +12,10 @@ from hmmkit.kernels.frontier import empty_frontier
 from hmmkit.kernels.gaussians import BLOCK
 from hmmkit.kernels.statistics import VISIT
 from hmmkit.models.model_set import ModelSet
-from hmmkit.models.scoring import gaussian_scorer, log_likelihoods
+from hmmkit.models.scoring import gaussian_scorer
 from hmmkit.training.batches import Batch
 from hmmkit.training.statistics import Statistics
-from hmmkit.training.viterbi import single_gaussians
+from hmmkit.training.viterbi import LEAST_SHARE, add_frames
 
 Method = Literal["baum-welch", "viterbi", "segmental"]
 
@@ -37,17 +37,9 @@ class Trellis:
 
     def add_to(self, statistics: Statistics, negligible: float) -> None:
         """The backward pass, which uses the trellis up. Examples with no path add nothing."""
-        negligible = max(negligible, float(np.finfo(np.float32).eps) ** 4)  # exp() never returns zero
-        scorer, mixtures = self._scorer, self._mixtures
-        by_gaussian = self._method == "segmental" and len(mixtures.weights) > len(mixtures)
-        if by_gaussian:
-            singles = single_gaussians(mixtures)
-            scorer, densities = gaussian_scorer(singles, scorer.frames), log_likelihoods(singles, scorer.frames)
-        for visits in self._backward(statistics, negligible):
-            if by_gaussian:
-                own = mixtures.state_of == visits["state"][:, None]
-                visits["state"] = np.where(own, densities[visits["frame"]], -np.inf).argmax(axis=1)
-            statistics.moments.add_visits(scorer, visits, negligible)
+        negligible = max(negligible, LEAST_SHARE)
+        visits = self._backward(statistics, negligible)
+        add_frames(statistics.moments, self._mixtures, self._scorer, visits, self._method == "segmental", negligible)
         found = self.scores > -np.inf
         statistics.log_likelihood += float(self.scores[found].sum())
         statistics.frames += int(np.diff(self._examples.cuts)[found].sum())

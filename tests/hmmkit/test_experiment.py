@@ -88,3 +88,15 @@ def test_only_our_own_files_are_withdrawn_and_none_is_lost(tmp_path):
     for name in "out1", "out2", "out3":
         experiment.withdraw(name)
     assert not (tmp_path / "out1").exists() and (tmp_path / "out2").exists() and texts(tmp_path) == ["ours", "theirs"]
+
+
+@pytest.mark.parametrize("name", ["a", "é" * 122])
+def test_an_edited_copy_of_an_old_result_is_not_replaced(tmp_path, name):
+    folder = Experiment(tmp_path)
+    folder.check([])
+    for edit in "first", "second":
+        folder.put(name, "result")
+        folder.withdraw(name)
+        [copy] = (path for path in tmp_path.glob("*.old-*") if path.read_text() == "result")
+        copy.write_text(edit)
+    assert sorted(path.read_text() for path in tmp_path.glob("*.old-*")) == ["first", "second"]

@@ -37,7 +37,7 @@ def test_eight_processes_on_an_empty_cache_agree(tmp_path):
         processes = [start(SCORE, "fd"[n % 2], NUMBA_CACHE_DIR=str(tmp_path)) for n in range(count)]
         outputs, messages = zip(*(process.communicate() for process in processes), strict=True)
         assert set(outputs) == {"-2.9189\n"} and set(messages) - {""} == told
-    assert len(list(tmp_path.rglob("*.nbc"))) == 2
+    assert len(list(tmp_path.rglob("score_frames*.nbc"))) == 2
 
 
 def test_it_runs_with_nowhere_to_write_and_notices_an_edited_helper(tmp_path):

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from hmmkit import HmmkitError
@@ -39,6 +41,9 @@ def test_htk(tmp_path):
 def test_faults_are_listed_together(tmp_path):
     with pytest.raises(HmmkitError, match=r"lex:1: A has no phones.*\n.*lex:3: C has the probability 1.5"):
         read(tmp_path, "A\nB b\nC 1.5 c\n")
+    with pytest.raises(HmmkitError) as error:
+        read(tmp_path, "A 2.0 a\n\f\nB\n\fC 0.0\n")
+    assert re.findall(r"lex:(\d)", str(error.value)) == ["1", "3", "4"]
     with pytest.raises(HmmkitError, match="no pronunciations"):
         read(tmp_path, ";;; empty\n")
 

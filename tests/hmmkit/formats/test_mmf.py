@@ -182,6 +182,7 @@ def test_model_lists_hold_any_name(tmp_path, random_names):
         ("6.000000e-01", "0.61", '13: model "a": transition row 2 sums to 1.01, not 1'),
         ("<MEAN>", "<NUMMIXES> 2 <MIXTURE> 1 0.5 <MEAN>", '8: model "a": the mixture weights sum to 0.5'),
         ("<MEAN>", "<MIXTURE> 2 1 <MEAN>", "8: .*<MIXTURE> 2 is outside the range 1 to 1"),
+        ("<TRANSP>", "<MIXTURE> 1 1 <TRANSP>", "13: .*<MIXTURE> 1 comes twice"),
         ("-2.500000e+00", "-2,5", '9: <MEAN> holds "-2,5"'),
         ("-2.500000e+00", "", "8: <MEAN> needs 2 numbers, but has 1"),
         ("-2.500000e+00", "nan", "8: number 2 of this mean is nan"),

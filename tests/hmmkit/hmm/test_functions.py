@@ -161,3 +161,10 @@ def test_no_path(function):
 def test_bad_input(change, message):
     with pytest.raises(HmmkitError, match=message):
         hmm.viterbi(**{"scores": np.zeros((2, 2)), "startprob": [1, 0], "transmat": np.eye(2)} | change)
+
+
+@pytest.mark.parametrize("penalty", [1e14, 1e16, 1e30])
+def test_posteriors_sum_to_one_when_every_path_pays_a_huge_penalty(penalty):
+    scores = -penalty * np.array([[1, 1, 0], [1, 1, 1], [0, 1, 1], [1, 1, 0]])
+    cycle = [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 0, 0.5]]
+    assert_allclose(hmm.forward_backward(scores, [1, 0, 0], cycle).posteriors.sum(1), 1)

@@ -123,3 +123,18 @@ def test_utterances_give_the_same_in_a_batch_as_alone(rng, method, monkeypatch):
     np.testing.assert_allclose(together.moments.table, alone.moments.table, atol=1e-10)
     np.testing.assert_allclose(together.transitions, alone.transitions)
     np.testing.assert_allclose(together.units, alone.units)
+
+
+@pytest.mark.parametrize("method", ["viterbi", "segmental"])
+def test_a_long_utterance_gives_the_same_with_no_trellis(rng, method, monkeypatch):
+    models = naive.chain_models(rng)
+    said = rng.choice(list("abc"), 700).tolist()
+    utterances = [*corpus(rng, models, 2), Utterance("z", naive.sample(rng, models, said), said)]
+    with mock.patch.object(accumulation, "Trellis", side_effect=trellis.Trellis) as trellises:
+        searched, outcomes = Accumulator(method).collect(models, utterances)
+    assert max(len(call.args[1].frames) for call in trellises.call_args_list) < 1000 < outcomes[-1].value.frames
+    monkeypatch.setattr(accumulation, "_MOST_VITERBI_CELLS", np.inf)
+    whole, _ = Accumulator(method).collect(models, utterances)
+    np.testing.assert_allclose(searched.moments.table, whole.moments.table, atol=1e-9)
+    for name in "transitions", "units", "log_likelihood", "frames":
+        np.testing.assert_allclose(getattr(searched, name), getattr(whole, name))
