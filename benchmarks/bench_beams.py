@@ -20,7 +20,7 @@ from hmmkit.graphs import loop_graph
 from hmmkit.models import ModelSet
 
 WORKLOAD_FEATURES = FeatureSettings.htk(22050, window=0.025, filters=26, c0=True, deltas=2)  # as in its mfcc.cfg
-MODES = [(np.inf, np.inf), (np.inf, 10.0), (np.inf, 8.0), (np.inf, 6.0), (30.0, np.inf), (25.0, np.inf)]
+MODES = [(np.inf, np.inf), (np.inf, 16.0), (np.inf, 10.0), (np.inf, 8.0), (30.0, np.inf), (25.0, np.inf)]
 
 
 def run() -> Iterator[Row]:
