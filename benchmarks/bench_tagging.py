@@ -97,6 +97,6 @@ def long_recording(folder: Path) -> Iterator[Row]:
 
 
 def run() -> Iterator[Row]:
-    for part in speed, long_recording, robustness:
+    for part in long_recording, speed, robustness:  # a child inherits the peak memory, so that goes first
         with TemporaryDirectory() as folder:
             yield from part(Path(folder))
