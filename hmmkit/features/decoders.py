@@ -112,7 +112,7 @@ def _ffmpeg_blocks(file: BinaryIO, head: bytes) -> Blocks:
 
     nameless = _view(file, _end_of_audio(file))
     try:
-        container = av.open(nameless, "r", container_options=dict(_FFMPEG_LIMITS), metadata_errors="replace")
+        container = av.open(nameless, "r", container_options=dict(_FFMPEG_LIMITS))
     except av.FFmpegError:
         if head.startswith((b"ID3", b"OggS", b"fLaC", _MATROSKA_SIGNATURE)) or head[4:8] == b"ftyp":
             raise HmmkitError("the file is cut short or damaged: its audio cannot be located") from None
@@ -196,9 +196,9 @@ def _stated_seconds(container: Any, file: BinaryIO) -> float:
     """The length in the header, or 0. Where a header is optional, FFmpeg's own figure may be a guess."""
     if container.format.name in ("aac", "ogg"):
         return 0.0
-    if container.format.name == "mp3":
-        return mp3.stated_seconds(file, container.streams.audio[0].rate)
     track = container.streams.audio[0]
+    if container.format.name == "mp3":
+        return mp3.stated_seconds(file, track.codec_context.rate)
     if track.duration:
         return float(track.duration * track.time_base)
     return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0.0

@@ -18,10 +18,14 @@ def tone(rate, seconds=2.0):
     return (0.4 * np.sin(2 * np.pi * 440 * np.arange(int(rate * seconds)) / rate)).astype(np.float32)
 
 
+def write_with_libsndfile(path, samples, rate, channels=1):
+    soundfile.write(path, np.tile(samples[:, None], channels), rate, **SOUNDFILE_FORMATS.get(path.suffix, {}))
+    return path
+
+
 def write(path, samples, rate, channels=1, variable=False, cover=False, **options):
     if path.suffix not in FFMPEG_CODECS:
-        soundfile.write(path, np.tile(samples[:, None], channels), rate, **SOUNDFILE_FORMATS.get(path.suffix, {}))
-        return path
+        return write_with_libsndfile(path, samples, rate, channels)
     layout = {1: "mono", 2: "stereo", 8: "7.1"}[channels]
     with av.open(str(path), "w", "mp4" if path.suffix == ".m4a" else None, container_options=options) as container:
         stream = container.add_stream(FFMPEG_CODECS[path.suffix], rate, layout=layout)
@@ -61,7 +65,9 @@ def refusal(path):
     ],
 )  # fmt: skip
 def test_formats_are_read_whole(tmp_path, suffix, rate, channels):
-    path = write(tmp_path / f"tone{suffix}", tone(rate), rate, channels)
+    # Below 32 kHz, the MP3s that PyAV writes understate the encoder's delay, so every reader finds them too long.
+    writer = write_with_libsndfile if suffix == ".mp3" else write
+    path = writer(tmp_path / f"tone{suffix}", tone(rate), rate, channels)
     assert read_audio(path).rate == rate
     samples, found_rate = read_audio(path, 22050)
     assert (found_rate, samples.dtype, samples.ndim) == (22050, np.float32, 1)
@@ -112,6 +118,16 @@ def test_cover_art(tmp_path, suffix):
     assert len(read_audio(path).samples) == pytest.approx(44100, abs=1024)
 
 
+@pytest.mark.parametrize("suffix", [".mp3", ".m4a"])
+def test_tags_need_not_be_utf8(tmp_path, suffix):
+    path = write(tmp_path / f"titled{suffix}", tone(48000), 48000)
+    expected = read_audio(path).samples
+    content = path.read_bytes()
+    assert b"Lavf" in content  # the encoder's name, which is among the tags
+    path.write_bytes(content.replace(b"Lavf", "Café".encode("latin-1"), 1))
+    np.testing.assert_array_equal(read_audio(path).samples, expected)
+
+
 @pytest.mark.parametrize("id3v1", [b"", b"TAG" + bytes(125)], ids=["alone", "id3v1"])
 def test_cover_art_in_an_ape_tag(tmp_path, rng, id3v1):
     path = write(tmp_path / "art.mp3", tone(22050), 22050)
@@ -144,8 +160,8 @@ def test_files_written_to_a_pipe_state_no_length(tmp_path, suffix, start, unknow
 @pytest.mark.parametrize("name", ["x.wav", "x.mp3", "x.raw", "x.m3u8", "-", "concat:a|b", "caf\xe9 %d.mp3"])
 def test_names_do_not_matter(tmp_path, monkeypatch, suffix, name):
     monkeypatch.chdir(tmp_path)
-    write(tmp_path / f"tone{suffix}", tone(8000), 8000).rename(name)
-    assert len(read_audio(name).samples) == 16000
+    write(tmp_path / f"tone{suffix}", tone(32000), 32000).rename(name)
+    assert len(read_audio(name).samples) == 64000
 
 
 @pytest.mark.parametrize(
