@@ -40,11 +40,12 @@ def stereo(song: Path, seconds: float) -> Floats:
 def write(path: Path, samples: Floats, rate: int = RATE) -> Path:
     """As 16-bit WAV, or at 128 kbit/s."""
     samples = soxr.resample(samples, RATE, rate)
-    if path.suffix == ".wav":
-        soundfile.write(path, np.clip(samples, -1, 1), rate)
+    if path.suffix != ".m4a":
+        options = {"bitrate_mode": "CONSTANT", "compression_level": 0.666} if path.suffix == ".mp3" else {}
+        soundfile.write(path, np.clip(samples, -1, 1), rate, **options)
         return path
     with av.open(path, "w") as container:
-        stream: Any = container.add_stream({".mp3": "mp3", ".m4a": "aac"}[path.suffix], rate, bit_rate=128_000)
+        stream: Any = container.add_stream("aac", rate, bit_rate=128_000)
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples.T), "fltp", "stereo")
         frame.sample_rate = rate
         container.mux([*stream.encode(frame), *stream.encode(None)])
