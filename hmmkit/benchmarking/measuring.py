@@ -47,6 +47,9 @@ def sweep(
     if not exact:
         raise HmmkitError("no utterance has a path through this network, even with no beam")
     for name, contestant in (contestants or {"hmmkit": token_passing}).items():
+        # Compiling takes more memory than decoding, so a process that is not measured fills any cache on disk.
+        for beam in beams[:1]:
+            _in_child(name, partial(_timed, contestant, workload, beam, 0))
         for beam in beams:
             answers, seconds, start_up, peak = _in_child(name, partial(_timed, contestant, workload, beam, repeats))
             heard = {utterance: list(answer.words) for utterance, answer in answers.items()}
@@ -69,7 +72,7 @@ def _timed(
 ) -> tuple[Answers, float, float, float]:
     """The answers, the seconds for all utterances and for none, and the peak memory."""
     decode, best = contestant(workload, beam), [np.inf, np.inf]
-    decode(dict(list(workload.frames.items())[:1]))  # whatever it compiles or loads on first use
+    answers = decode(dict(list(workload.frames.items())[:1]))  # whatever it compiles or loads on first use
     for _ in range(repeats):
         for index, utterances in enumerate([{}, workload.frames]):
             start = time.perf_counter()

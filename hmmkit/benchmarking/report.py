@@ -52,14 +52,18 @@ def _plot(path: Path, measurements: Sequence[Measurement]) -> None:
                 for row in rows
             ]
             axes.plot(*zip(*points, strict=True), "o-", label=decoder)
-            for row, point in zip(rows, points, strict=True):
-                axes.annotate(f"{row.beam:g}", point, (0, 6), textcoords="offset points", ha="center", fontsize=8)
+            # Wide beams crowd together, so of those with the same error only the narrowest is labelled.
+            narrowest = {point[1]: (row.beam, point) for row, point in zip(rows[::-1], points[::-1], strict=True)}
+            for beam, point in narrowest.values():
+                axes.annotate(f"{beam:g}", point, (0, 6), textcoords="offset points", ha="center", fontsize=8)
         errors = "Frames labelled otherwise" if timed else "Utterances with other words"
         axes.set(
             xscale="log" if max(speeds) > 30 * min(speeds) else "linear",
-            xlabel="Frames a second (each point shows its beam)",
+            xlabel="Frames a second (the labels are beams)",
             ylabel=f"{errors} than by the exact path, %",
         )
+        if axes.get_xscale() == "linear":
+            axes.locator_params("x", nbins=5)
         axes.set_yscale("symlog", linthresh=0.01)
         axes.set_ylim(-0.001, 200)
         axes.yaxis.set_major_formatter("{x:g}")

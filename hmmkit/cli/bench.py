@@ -44,7 +44,7 @@ _size_options = option_group(
     type=click.FloatRange(min=0, min_open=True),
     multiple=True,
     metavar="MARGIN",
-    help="Also run ours with Gaussian selection; try 8. Repeat it for more.",
+    help="Also run ours with Gaussian selection; try 8 for music, or 1 for the built-in workload. Repeat it for more.",
 )
 @click.option("--decoder", "decoders", multiple=True, metavar="FILE.py:NAME", help="Your own decoder, beside ours.")
 @click.option("--repeats", type=click.IntRange(min=1), default=3, show_default=True, help="The best time counts.")

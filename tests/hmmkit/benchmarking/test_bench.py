@@ -42,6 +42,16 @@ def test_errors_are_counted_against_the_exact_path(workload):
         list(sweep(workload, [1], {"broken": lambda *_: 1 / 0}))
 
 
+def test_what_a_decoder_does_only_once_is_not_in_its_peak_memory(workload, tmp_path):
+    def compiling(workload, beam):
+        if not (tmp_path / "cache").exists():
+            (tmp_path / "cache").write_text(str(np.ones(50_000_000).sum()))
+        return token_passing(workload, beam)
+
+    first, second = sweep(workload, [np.inf, np.inf], {"compiling": compiling}, 1)
+    assert first.peak_megabytes == pytest.approx(second.peak_megabytes, abs=100)
+
+
 def test_the_manuals_decoder_runs_beside_ours_on_files(workload, tmp_path):
     page = (Path(__file__).parents[3] / "docs/benchmarking.md").read_text()
     (tmp_path / "mine.py").write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1])
