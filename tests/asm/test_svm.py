@@ -19,6 +19,14 @@ def test_svms_agree_with_scikit_learn(rng, first):
     np.testing.assert_allclose(vectors @ weights + bias, expected, atol=0.02)
 
 
+def test_threads_can_fit_at_once(rng):
+    """Before 2.49, liblinear crashed when one thread freed the print function that another was using."""
+    vectors, labels = rng.normal(size=(60, 20)), rng.random((60, 8)) < 0.4
+    expected, _ = fit_svms(vectors, labels, 0.3)
+    for weights, _ in Workers(4).map(lambda _: fit_svms(vectors, labels, 0.3), range(200)):
+        np.testing.assert_array_equal(weights, expected)
+
+
 def test_thresholds_give_a_tag_about_as_often_as_it_is_true(rng):
     vectors = rng.normal(size=(3000, 5))
     labels = vectors[:, :2] + 0.5 * rng.normal(size=(3000, 2)) > [0, 1.4]
