@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from dataclasses import dataclass, field
 from typing import Literal
 from unittest.mock import Mock
@@ -139,6 +141,22 @@ def test_a_file_of_two_encodings_is_refused(tmp_path, content, line):
 def test_western_text_may_hold_bytes_that_happen_to_be_utf8(tmp_path):
     (tmp_path / "list").write_text(text := "\u201eFu\xdf\u201c\nJOS\xc9\u2019S caf\xe9\n", "cp1252")
     assert read_text(tmp_path / "list") == text
+
+
+def test_blas_can_be_limited_while_another_thread_imports():
+    """Older releases of threadpoolctl held the loader's lock while they waited for the GIL."""
+    program = """
+import sys, threading, numpy
+from hmmkit.blas import one_blas_thread
+
+importer = threading.Thread(target=__import__, args=["sklearn.cluster"])
+importer.start()
+while importer.is_alive():
+    with one_blas_thread():
+        pass
+print("sklearn.cluster" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True, timeout=120) == "True\n"
 
 
 def test_blas_is_held_to_one_thread_and_then_freed():
