@@ -38,7 +38,7 @@ def stereo(song: Path, seconds: float) -> Floats:
 
 
 def write(path: Path, samples: Floats, rate: int = RATE) -> Path:
-    """As 16-bit WAV, or at 128 kbit/s."""
+    """As 16-bit WAV, or at 128 kbit/s. PyAV's MP3 encoder fails on stereo at 44.1 kHz, so libsndfile writes those."""
     samples = soxr.resample(samples, RATE, rate)
     if path.suffix != ".m4a":
         options = {"bitrate_mode": "CONSTANT", "compression_level": 0.666} if path.suffix == ".mp3" else {}

@@ -57,12 +57,10 @@ def _plot(path: Path, measurements: Sequence[Measurement]) -> None:
             for beam, point in narrowest.values():
                 axes.annotate(f"{beam:g}", point, (0, 6), textcoords="offset points", ha="center", fontsize=8)
         errors = "Frames labelled otherwise" if timed else "Utterances with other words"
-        axes.set(
-            xscale="log" if max(speeds) > 30 * min(speeds) else "linear",
-            xlabel="Frames a second (the labels are beams)",
-            ylabel=f"{errors} than by the exact path, %",
-        )
-        if axes.get_xscale() == "linear":
+        axes.set(xlabel="Frames a second (the labels are beams)", ylabel=f"{errors} than by the exact path, %")
+        if max(speeds) > 30 * min(speeds):
+            axes.set_xscale("log")
+        else:
             axes.locator_params("x", nbins=5)
         axes.set_yscale("symlog", linthresh=0.01)
         axes.set_ylim(-0.001, 200)

@@ -65,7 +65,7 @@ def refusal(path):
     ],
 )  # fmt: skip
 def test_formats_are_read_whole(tmp_path, suffix, rate, channels):
-    # Below 32 kHz, the MP3s that PyAV writes understate the encoder's delay, so every reader finds them too long.
+    # PyAV's MP3 encoder fails on stereo at 44.1 kHz, and below 32 kHz understates its delay, which lengthens the file.
     writer = write_with_libsndfile if suffix == ".mp3" else write
     path = writer(tmp_path / f"tone{suffix}", tone(rate), rate, channels)
     assert read_audio(path).rate == rate
